@@ -1,0 +1,1 @@
+"""68 facial keypoints for every face in a picture."""
