@@ -1,0 +1,153 @@
+"""Fixtures for every test folder: photos, the bundled pipeline, data sets and real servers."""
+
+import os
+import signal
+import socket
+import subprocess
+import sysconfig
+import time
+from dataclasses import dataclass
+from http.client import HTTPConnection
+from pathlib import Path
+
+import pytest
+
+PHOTOS = Path(__file__).parent / "photos"
+FACEKP = Path(sysconfig.get_path("scripts")) / "facekp"
+# Generous, because it is only ever reached by a failing test or on a very busy machine.
+PATIENCE_SECONDS = 120
+
+
+@pytest.fixture(scope="session")
+def astronaut():
+    """512×512, one face of about 90 px around (224, 125)."""
+    return PHOTOS / "astronaut.jpg"
+
+
+@pytest.fixture(scope="session")
+def hopper():
+    """512×600, one face of about 180 px around (265, 240), with glasses and a cap."""
+    return PHOTOS / "grace_hopper.jpg"
+
+
+@pytest.fixture(scope="session")
+def group_photo(astronaut, hopper, tmp_path_factory):
+    """960×720, four faces of different sizes, one in each quarter of the picture."""
+    from PIL import Image, ImageOps
+
+    quarters = [  # photo, the 4:3 part of it to show, mirrored
+        (hopper, (0, 40, 512, 424), False),
+        (astronaut, (0, 0, 512, 384), False),
+        (astronaut, (44, 0, 404, 270), True),
+        (hopper, (-64, 0, 576, 480), True),
+    ]
+    group = Image.new("RGB", (960, 720))
+    for index, (path, part, mirrored) in enumerate(quarters):
+        with Image.open(path) as photo:
+            tile = photo.crop(part).resize((480, 360), Image.Resampling.LANCZOS)
+        row, column = divmod(index, 2)
+        group.paste(ImageOps.mirror(tile) if mirrored else tile, (480 * column, 360 * row))
+    path = tmp_path_factory.mktemp("photos") / "group.jpg"
+    group.save(path, quality=92)
+    return path
+
+
+@pytest.fixture(scope="session")
+def pipeline():
+    """The bundled model with default settings, on the CPU."""
+    from facekp import Pipeline
+
+    return Pipeline(device="cpu")
+
+
+@pytest.fixture(scope="session")
+def data_dir():
+    if not os.environ.get("FACEKP_DATA"):
+        pytest.skip("FACEKP_DATA does not name a folder of data sets")
+    return Path(os.environ["FACEKP_DATA"])
+
+
+@dataclass
+class Server:
+    """A `facekp serve` process. Its standard output and error go to `log_path`."""
+
+    port: int
+    process: subprocess.Popen
+    log_path: Path
+
+    @property
+    def url(self):
+        return f"http://127.0.0.1:{self.port}"
+
+    def is_ready(self):
+        connection = HTTPConnection("127.0.0.1", self.port, timeout=5)
+        try:
+            connection.request("GET", "/readyz")
+            return connection.getresponse().status == 200
+        except OSError:
+            return False
+        finally:
+            connection.close()
+
+    def wait_until_ready(self):
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while not self.is_ready():
+            if self.process.poll() is not None or time.monotonic() > deadline:
+                pytest.fail(f"The server did not become ready:\n{self.log_path.read_text()}")
+            time.sleep(0.05)
+
+    def stop(self):
+        self.process.send_signal(signal.SIGTERM)
+        try:
+            self.process.wait(timeout=10)
+        except subprocess.TimeoutExpired:
+            self.process.kill()
+            self.process.wait()
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.stop()
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+@pytest.fixture(scope="session")
+def start_server(tmp_path_factory):
+    """`start_server(FACEKP_API_KEY="secret")` returns a ready `Server` with those variables.
+
+    It runs until the tests end, or until the end of a `with` block around it.
+    """
+    servers = []
+
+    def start(**variables):
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("FACEKP_")}
+        folder = tmp_path_factory.mktemp("server")
+        port, log_path = free_port(), folder / "server.log"
+        with log_path.open("wb") as log:
+            process = subprocess.Popen(
+                [FACEKP, "serve", "--host", "127.0.0.1", "--port", str(port)],
+                env=inherited | {name: str(value) for name, value in variables.items()},
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+            )
+        server = Server(port, process, log_path)
+        servers.append(server)
+        server.wait_until_ready()
+        return server
+
+    yield start
+    for server in servers:
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def server(start_server):
+    """A shared server with default settings."""
+    return start_server()
