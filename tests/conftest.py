@@ -18,6 +18,30 @@ FACEKP = Path(sysconfig.get_path("scripts")) / "facekp"
 PATIENCE_SECONDS = 120
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--require",
+        action="append",
+        default=[],
+        metavar="MARKER",
+        help="fail unless tests with this marker ran and none of them skipped",
+    )
+
+
+def pytest_sessionfinish(session):
+    if hasattr(session.config, "workerinput"):  # an xdist worker sees only its share of the tests
+        return
+    for marker in session.config.getoption("--require"):
+        reporter = session.config.pluginmanager.get_plugin("terminalreporter")
+        passed, skipped = (
+            sum(marker in report.keywords for report in reporter.getreports(outcome))
+            for outcome in ("passed", "skipped")
+        )
+        if skipped or not passed:
+            reporter.write_line(f"\nThe {marker} tests must run: {passed} did, {skipped} skipped.")
+            session.exitstatus = pytest.ExitCode.TESTS_FAILED
+
+
 @pytest.fixture(scope="session")
 def astronaut():
     """512×512, one face of about 90 px around (224, 125)."""
