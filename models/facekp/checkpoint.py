@@ -1,17 +1,24 @@
 """The model file: safetensors, with everything needed to use the weights in its header."""
 
 import json
+import math
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.typing import NDArray
-from safetensors import safe_open
+from safetensors import SafetensorError, safe_open
 from safetensors.numpy import save
 
+from facekp.errors import ModelError
 from facekp.files import write_atomically
 
 FORMAT_VERSION = 1
+MAX_INPUT_SIDE = 4096
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,21 +40,119 @@ class ModelSpec:
     """``(a, b)``: the 90% radius in crop pixels is ``a * spread ** b``. None if uncalibrated."""
     provenance: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def crop_shape(self) -> tuple[int, ...]:
+        """The shape of one crop: ``(height, width)`` grey or ``(height, width, 3)`` RGB."""
+        width, height = self.input_size
+        return (height, width) if self.channels == 1 else (height, width, self.channels)
+
 
 @dataclass(frozen=True)
 class Checkpoint:
     spec: ModelSpec
     tensors: dict[str, NDArray[Any]]
+    exported_from: str | None = None
+    """In an int8 export, the checksum of the checkpoint that it was made from."""
+
+    @property
+    def checksum(self) -> str:
+        """The CRC-32 of the tensors' bytes, in the order of their names."""
+        crc = 0
+        for name in sorted(self.tensors):
+            crc = zlib.crc32(np.ascontiguousarray(self.tensors[name]).data, crc)
+        return f"{crc:08x}"
+
+
+class Header(NamedTuple):
+    """What a model file says about itself, without its weights."""
+
+    spec: ModelSpec
+    checksum: str | None
+    exported_from: str | None
 
 
 def save_checkpoint(path: Path, checkpoint: Checkpoint) -> None:
-    header = {"format_version": str(FORMAT_VERSION), "spec": json.dumps(asdict(checkpoint.spec))}
-    write_atomically(path, save(checkpoint.tensors, header))
+    header = {
+        "format_version": str(FORMAT_VERSION),
+        "spec": json.dumps(asdict(checkpoint.spec)),
+        "checksum": checkpoint.checksum,
+    }
+    if checkpoint.exported_from is not None:
+        header["exported_from"] = checkpoint.exported_from
+    # safetensors writes an array's memory as it lies, whatever its strides.
+    tensors = {name: np.asarray(tensor, order="C") for name, tensor in checkpoint.tensors.items()}
+    write_atomically(path, save(tensors, header))
 
 
 def load_checkpoint(path: Path) -> Checkpoint:
-    with safe_open(path, "np") as file:
-        fields = json.loads(file.metadata()["spec"])
+    """Read a model file. Whatever is wrong with it is a one-line ``ModelError``."""
+    with _opened(path) as file:
+        header = _parse_header(path, file.metadata())
         tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-    fields = {key: tuple(value) if isinstance(value, list) else value for key, value in fields.items()}
-    return Checkpoint(ModelSpec(**fields), tensors)
+    checkpoint = Checkpoint(header.spec, tensors, header.exported_from)
+    if header.checksum not in (None, checkpoint.checksum):
+        raise ModelError(f"{path} is damaged (its checksum is wrong). Copy or export it again.")
+    return checkpoint
+
+
+def read_header(path: Path) -> Header:
+    with _opened(path) as file:
+        return _parse_header(path, file.metadata())
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    try:
+        if not path.is_file():
+            raise ModelError(f"There is no model file at {path}. Name a .safetensors file.")
+        with safe_open(path, "np") as file:
+            yield file
+    except OSError as error:
+        raise ModelError(f"{path} cannot be read: {error}") from error
+    except (SafetensorError, TypeError) as error:
+        raise ModelError(
+            f"{path} is damaged or not a safetensors file ({error}). Copy or export it again."
+        ) from error
+
+
+def _parse_header(path: Path, metadata: dict[str, str] | None) -> Header:
+    if not metadata or not {"format_version", "spec"} <= metadata.keys():
+        raise ModelError(f"{path} is not a facekp model. Make one with `facekp-train export`.")
+    try:
+        if (version := int(metadata["format_version"])) > FORMAT_VERSION:
+            raise ModelError(
+                f"{path} has the newer format {version}, and this facekp reads format "
+                f"{FORMAT_VERSION}. Upgrade facekp."
+            )
+        fields = json.loads(metadata["spec"]).items()
+        tupled: dict[str, Any] = {k: tuple(v) if isinstance(v, list) else v for k, v in fields}
+        spec = ModelSpec(**tupled)
+        _check(spec)
+    except (ValueError, TypeError, AttributeError) as error:
+        raise ModelError(f"{path} has a damaged header ({error}). Export it again.") from error
+    return Header(spec, metadata.get("checksum"), metadata.get("exported_from"))
+
+
+def _check(spec: ModelSpec) -> None:
+    def pair(value: object) -> bool:
+        return isinstance(value, tuple) and len(value) == 2
+
+    def finite(value: object) -> bool:
+        return isinstance(value, int | float) and math.isfinite(value)
+
+    sound = {
+        "name": isinstance(spec.name, str),
+        "architecture": isinstance(spec.architecture, str),
+        "settings": isinstance(spec.settings, dict),
+        "input_size": pair(spec.input_size)
+        and all(isinstance(side, int) and 0 < side <= MAX_INPUT_SIDE for side in spec.input_size),
+        "channels": isinstance(spec.channels, int) and spec.channels in (1, 3),
+        "margin": finite(spec.margin) and spec.margin > 0,
+        "points": isinstance(spec.points, int) and spec.points > 0,
+        "calibration": spec.calibration is None
+        or (pair(spec.calibration) and all(map(finite, spec.calibration))),
+        "provenance": isinstance(spec.provenance, dict),
+    }
+    for name, good in sound.items():
+        if not good:
+            raise ValueError(f"{name} cannot be {getattr(spec, name)!r}")

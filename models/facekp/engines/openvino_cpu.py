@@ -1,0 +1,101 @@
+"""The CPU default: the int8 export on OpenVINO."""
+
+import math
+from collections import deque
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from facekp.arrays import Floats, Pixels
+from facekp.checkpoint import Checkpoint
+from facekp.engines.protocol import Prediction, blank_rows, check_crops
+from facekp.engines.usage_reports import disable_usage_reports
+from facekp.errors import ModelError
+
+disable_usage_reports()
+
+import openvino as ov  # noqa: E402
+
+#: A stream's part of a batch, in crop pixels: two full-size crops, or many small ones.
+_PIXELS_PER_STREAM = 2 * 224 * 224
+
+
+class _Slot(NamedTuple):
+    """An inference request for one crop, with views of its input and output."""
+
+    request: Any
+    crop: Pixels
+    row: Floats
+
+
+class OpenVinoEngine:
+    """Runs each crop by itself, on whichever of ``threads`` one-thread streams is free.
+
+    On a CPU that is as fast as a true batch. It also keeps every core busy without locks between
+    them, and a crop's answer cannot depend on its neighbours.
+    """
+
+    name, device = "openvino", "cpu"
+
+    def __init__(self, export: Checkpoint, *, threads: int) -> None:
+        self.spec = export.spec
+        self._compiled = _compile(export, threads)
+        self.lanes: int = max(1, int(self._compiled.get_property("NUM_STREAMS")))
+        self.batch_size = self.lanes * max(1, _PIXELS_PER_STREAM // math.prod(self.spec.input_size))
+        self._idle: deque[_Slot] = deque()
+
+    def warm_up(self) -> None:
+        self(np.zeros((2 * self.lanes, *self.spec.crop_shape), np.uint8))
+
+    def __call__(self, crops: Pixels) -> Prediction:
+        check_crops(self.spec, crops)
+        rows = blank_rows(self.spec, len(crops))
+        for start in range(0, len(crops), self.batch_size):
+            span = slice(start, start + self.batch_size)
+            self._run(crops[span], rows[span])
+        return Prediction.from_rows(rows)
+
+    def _run(self, crops: Pixels, rows: Floats) -> None:
+        slots = [self._slot() for _ in crops]
+        for slot, crop in zip(slots, crops, strict=True):
+            slot.crop[:] = crop
+            # The blocking call would tie each Python thread to one stream, free or not.
+            slot.request.start_async()
+        # The last is done last: waiting for it first saves a wake-up for each of the others.
+        for slot, row in zip(slots[::-1], rows[::-1], strict=True):
+            slot.request.wait()
+            row[:] = slot.row
+        self._idle.extend(slots)
+
+    def _slot(self) -> _Slot:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            request = self._compiled.create_infer_request()
+            crop, row = request.get_input_tensor().data[0], request.get_output_tensor().data[0]
+            return _Slot(request, crop, row)
+
+
+def _compile(export: Checkpoint, threads: int) -> Any:
+    spec = export.spec
+    core = ov.Core()
+    try:
+        model = core.read_model(export.tensors["xml"].tobytes(), ov.Tensor(export.tensors["bin"]))
+        shapes = tuple(model.input().shape), tuple(model.output().shape)
+    except (KeyError, RuntimeError) as error:
+        raise ModelError(
+            f"OpenVINO {ov.__version__} cannot read the export of {spec.name}. Export it again."
+        ) from error
+    if shapes != ((1, *spec.crop_shape), blank_rows(spec, 1).shape):
+        raise ModelError(f"The export of {spec.name} does not fit its header. Export it again.")
+    settings = {
+        "NUM_STREAMS": str(threads),
+        "INFERENCE_NUM_THREADS": str(threads),
+        "ENABLE_HYPER_THREADING": "YES",
+        # Pinned streams would wait behind the detector's threads while another core is idle.
+        "ENABLE_CPU_PINNING": "NO",
+        # The default on newer CPUs is bf16, which rounds a position near 200 to a whole pixel.
+        "INFERENCE_PRECISION_HINT": "f32",
+        "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0",
+    }
+    return core.compile_model(model, "CPU", settings)
