@@ -1,14 +1,30 @@
 """The result of every search: the faces of one picture as aligned arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
-from facekp.arrays import Floats, Ints
+import numpy as np
+
+from facekp.arrays import Floats, Ints, Mask
+from facekp.errors import InvalidOptionError
 from facekp.geometry import extent_xywh
+from facekp.pose import head_pose
+from facekp.topology import POINT_COUNT, REGIONS
+
+_NAMED_POINTS = REGIONS | {
+    "brows": range(REGIONS["right_brow"].start, REGIONS["left_brow"].stop),
+    "eyes": range(REGIONS["right_eye"].start, REGIONS["left_eye"].stop),
+    "lips": range(REGIONS["outer_lips"].start, REGIONS["inner_lips"].stop),
+}
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Faces:
-    """``n`` faces in the pixels of the original picture as a viewer shows it."""
+    """``n`` faces in the pixels of the original picture as a viewer shows it.
+
+    An index, slice, index array or mask selects faces and always gives a ``Faces``.
+    """
 
     keypoints: Floats
     """``(n, 68, 2)`` as x, y in iBUG order."""
@@ -22,10 +38,110 @@ class Faces:
     track_ids: Ints | None = None
     """``(n,)`` where the faces come from a tracker."""
 
+    def __post_init__(self) -> None:
+        tails = {
+            "keypoints": (POINT_COUNT, 2),
+            "confidence": (),
+            "uncertainty": (POINT_COUNT,),
+            "track_ids": (),
+        }
+        for name, tail in tails.items():
+            array, expected = getattr(self, name), (len(self), *tail)
+            if array is not None and array.shape != expected:
+                raise ValueError(f"{name} has shape {array.shape}; expected {expected}")
+
     def __len__(self) -> int:
         return len(self.keypoints)
+
+    def __getitem__(self, index: int | slice | Sequence[int] | Ints | Mask) -> Self:
+        rows = np.atleast_1d(np.arange(len(self))[index])
+        return replace(
+            self,
+            keypoints=self.keypoints[rows],
+            confidence=self.confidence[rows],
+            uncertainty=None if self.uncertainty is None else self.uncertainty[rows],
+            track_ids=None if self.track_ids is None else self.track_ids[rows],
+        )
+
+    def __iter__(self) -> Iterator[Self]:
+        return (self[row] for row in range(len(self)))
+
+    def __repr__(self) -> str:
+        width, height = self.image_size
+        return f"<Faces: {len(self)} in {width}×{height}, by {self.model}>"
 
     @property
     def boxes_xywh(self) -> Floats:
         """``(n, 4)``: the smallest upright rectangle around each face's keypoints."""
         return extent_xywh(self.keypoints)
+
+    @property
+    def pose(self) -> Floats:
+        """``(n, 3)``: yaw, pitch and roll in degrees, as ``facekp.pose`` defines them."""
+        return head_pose(self.keypoints)
+
+    def region(self, name: str) -> Floats:
+        """The points ``(n, k, 2)`` of a region, or of both ``brows``, ``eyes`` or ``lips``.
+
+        Left and right are the person's own.
+        """
+        if name not in _NAMED_POINTS:
+            raise InvalidOptionError(f"No region {name!r}; use one of {', '.join(_NAMED_POINTS)}.")
+        points = _NAMED_POINTS[name]
+        return self.keypoints[:, points.start : points.stop]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON body of ``POST /keypoints`` in plain Python types, to two decimals."""
+        # Box and pose come from the rounded points, so that from_dict restores this very body.
+        points = _rounded(self.keypoints)
+        radii = None if self.uncertainty is None else _rounded(self.uncertainty).tolist()
+        faces = [
+            {
+                "box": {"x": x, "y": y, "width": width, "height": height},
+                "confidence": confidence,
+                "keypoints": keypoints,
+                "uncertainty": uncertainty,
+                "pose": {"yaw": yaw, "pitch": pitch, "roll": roll},
+            }
+            for (x, y, width, height), confidence, keypoints, uncertainty, (
+                yaw,
+                pitch,
+                roll,
+            ) in zip(
+                _rounded(extent_xywh(points)).tolist(),
+                _rounded(self.confidence).tolist(),
+                points.tolist(),
+                radii or [None] * len(self),
+                _rounded(head_pose(points)).tolist(),
+                strict=True,
+            )
+        ]
+        if self.track_ids is not None:
+            for face, track_id in zip(faces, self.track_ids.tolist(), strict=True):
+                face["track_id"] = track_id
+        image = {"width": int(self.image_size[0]), "height": int(self.image_size[1])}
+        return {"image": image, "model": self.model, "faces": faces}
+
+    @classmethod
+    def from_dict(cls, body: Mapping[str, Any]) -> Self:
+        """The faces of a body that ``to_dict``, the service or the command line wrote."""
+        faces = body["faces"]
+
+        def column(key: str, *tail: int) -> Floats:
+            return np.array([face[key] for face in faces], np.float64).reshape(len(faces), *tail)
+
+        calibrated = all(face["uncertainty"] is not None for face in faces)
+        tracked = any("track_id" in face for face in faces)
+        return cls(
+            keypoints=column("keypoints", POINT_COUNT, 2),
+            confidence=column("confidence"),
+            uncertainty=column("uncertainty", POINT_COUNT) if calibrated else None,
+            image_size=(body["image"]["width"], body["image"]["height"]),
+            model=body["model"],
+            track_ids=column("track_id").astype(np.int64) if tracked else None,
+        )
+
+
+def _rounded(values: Floats) -> Floats:
+    # In single precision a rounded value would still print with a long tail of digits.
+    return values.astype(np.float64).round(2)
