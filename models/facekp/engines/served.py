@@ -1,14 +1,14 @@
 """A network in the form that every engine runs: uint8 crops in, one row of numbers a crop out."""
 
-from itertools import pairwise
 from textwrap import shorten
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 from facekp.checkpoint import Checkpoint
+from facekp.engines.rewrites import fold_batch_norms, fold_input_scaling
 from facekp.errors import ModelError
 from facekp.networks import ARCHITECTURES, Network, load_network
 
@@ -19,24 +19,24 @@ class ServedNetwork(nn.Module):
     def __init__(self, checkpoint: Checkpoint) -> None:
         super().__init__()
         self.network = _load(checkpoint).requires_grad_(False)
+        self.folded, self.pixel_type = False, torch.float32
         self.eval()
+
+    def fold(self, *, channel_multiple: int = 1, pixel_type: torch.dtype = torch.float32) -> Self:
+        """Merge the input scaling and the batch normalisations into the convolutions."""
+        fold_batch_norms(self.network)
+        fold_input_scaling(self.network, channel_multiple=channel_multiple)
+        self.folded, self.pixel_type = True, pixel_type
+        return self.eval()
 
     def forward(self, crops: Tensor) -> Tensor:
         planes = crops.unsqueeze(1) if crops.ndim == 3 else crops.permute(0, 3, 1, 2)
-        points, spread, logit, *_ = self.network(planes.float())
+        run = self.network.predict if self.folded else self.network
+        points, spread, logit, *_ = run(planes.to(self.pixel_type))
         if spread is None:
             spread = torch.zeros_like(points[:, :, 0])
         logit = torch.zeros_like(points[:, :1, 0]) if logit is None else logit.unsqueeze(1)
         return torch.cat([points.flatten(1).float(), spread.float(), logit.float()], dim=1)
-
-
-def fold_batch_norms(network: nn.Module) -> None:
-    """Merge each batch normalisation into the convolution that is declared just before it."""
-    for parent in list(network.modules()):
-        for (name, conv), (next_name, norm) in pairwise(list(parent.named_children())):
-            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                setattr(parent, name, fuse_conv_bn_eval(conv, norm))
-                setattr(parent, next_name, nn.Identity())
 
 
 def _load(checkpoint: Checkpoint) -> Network:
