@@ -1,0 +1,66 @@
+"""EXIF orientation: reading it, and turning stored pixels upright."""
+
+import struct
+from collections.abc import Callable
+from typing import Any
+
+import cv2
+
+from facekp.arrays import Pixels
+from facekp.raster import Raster
+
+ORIENTATION_TAG = 0x0112
+
+#: For each orientation: the turn, and whether the shown x and y run against the stored order.
+_TURNS: dict[int, tuple[Callable[[Pixels], Any], bool, bool]] = {
+    1: (lambda pixels: pixels, False, False),
+    2: (lambda pixels: cv2.flip(pixels, 1), True, False),
+    3: (lambda pixels: cv2.flip(pixels, -1), True, True),
+    4: (lambda pixels: cv2.flip(pixels, 0), False, True),
+    5: (cv2.transpose, False, False),
+    6: (lambda pixels: cv2.rotate(pixels, cv2.ROTATE_90_CLOCKWISE), True, False),
+    7: (lambda pixels: cv2.flip(cv2.transpose(pixels), -1), True, True),
+    8: (lambda pixels: cv2.rotate(pixels, cv2.ROTATE_90_COUNTERCLOCKWISE), False, True),
+}
+
+_INTEGER_TYPES = {1: "B", 3: "H", 4: "I", 8: "h", 9: "i"}
+
+
+def exif_orientation(exif: object) -> int:
+    """The orientation, 1 to 8, in an EXIF block; 1 where it is absent or unreadable.
+
+    Pillow's reader warns about, or gives up on, a block with a fault in any other tag.
+    """
+    if not isinstance(exif, bytes):
+        return 1
+    block = exif.removeprefix(b"Exif\0\0").removeprefix(b"Exif\0\0")
+    order = "<" if block.startswith(b"II") else ">"
+    try:
+        (directory,) = struct.unpack_from(order + "I", block, 4)
+        (count,) = struct.unpack_from(order + "H", block, directory)
+        for entry in range(directory + 2, directory + 2 + 12 * count, 12):
+            tag, kind = struct.unpack_from(order + "HH", block, entry)
+            if tag == ORIENTATION_TAG and kind in _INTEGER_TYPES:
+                (value,) = struct.unpack_from(order + _INTEGER_TYPES[kind], block, entry + 8)
+                return int(value) if value in _TURNS else 1
+    except struct.error:
+        pass
+    return 1
+
+
+def shown_size(stored_size: tuple[int, int], orientation: int) -> tuple[int, int]:
+    return stored_size[::-1] if orientation in (5, 6, 7, 8) else stored_size
+
+
+def upright(pixels: Pixels, *, orientation: int, step: int, size: tuple[int, int]) -> Raster:
+    """Stored pixels, each the mean of ``step``² originals, placed in a picture shown at ``size``.
+
+    The last stored row and column may stand for an incomplete block. Where a turn brings them to
+    the front, the grid no longer starts at the picture's corner.
+    """
+    turn, x_reversed, y_reversed = _TURNS[orientation]
+    pixels = turn(pixels)
+    centre = (step - 1) / 2
+    x = centre - x_reversed * (pixels.shape[1] * step - size[0])
+    y = centre - y_reversed * (pixels.shape[0] * step - size[1])
+    return Raster(pixels, float(step), (x, y))
