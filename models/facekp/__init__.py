@@ -1,1 +1,60 @@
 """68 facial keypoints for every face in a picture."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from facekp.alignment import AlignedFaces, align_faces
+    from facekp.client import Client
+    from facekp.drawing import draw_faces
+    from facekp.errors import FacekpError
+    from facekp.faces import Faces
+    from facekp.morphing import morph
+    from facekp.pictures import PictureLimits, open_picture
+    from facekp.pipeline import Pipeline
+    from facekp.tracking import Tracker
+    from facekp.video import VideoReader, write_video
+
+__all__ = [
+    "AlignedFaces",
+    "Client",
+    "FacekpError",
+    "Faces",
+    "PictureLimits",
+    "Pipeline",
+    "Tracker",
+    "VideoReader",
+    "align_faces",
+    "draw_faces",
+    "morph",
+    "open_picture",
+    "write_video",
+]
+
+# Each name is imported on first use, so that training loads no detector and a client no engine.
+_MODULES = {
+    "AlignedFaces": "alignment",
+    "Client": "client",
+    "FacekpError": "errors",
+    "Faces": "faces",
+    "PictureLimits": "pictures",
+    "Pipeline": "pipeline",
+    "Tracker": "tracking",
+    "VideoReader": "video",
+    "align_faces": "alignment",
+    "draw_faces": "drawing",
+    "morph": "morphing",
+    "open_picture": "pictures",
+    "write_video": "video",
+}
+
+# Hidden from type checkers, which would otherwise accept any misspelt name.
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name not in _MODULES:
+            raise AttributeError(f"module 'facekp' has no attribute {name!r}")
+        return getattr(import_module(f"facekp.{_MODULES[name]}"), name)
+
+    def __dir__() -> list[str]:
+        return [*globals(), *__all__]

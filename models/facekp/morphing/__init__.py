@@ -1,0 +1,5 @@
+"""Morphing one photo of a face into the next, background included."""
+
+from facekp.morphing.sequence import morph
+
+__all__ = ["morph"]

@@ -1,0 +1,5 @@
+"""Following faces through video."""
+
+from facekp.tracking.tracker import Tracker
+
+__all__ = ["Tracker"]

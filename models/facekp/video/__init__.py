@@ -1,0 +1,6 @@
+"""Reading and writing video files, one frame at a time."""
+
+from facekp.video.reading import Frame, VideoReader
+from facekp.video.writing import VideoFormat, video_format, write_video
+
+__all__ = ["Frame", "VideoFormat", "VideoReader", "video_format", "write_video"]
