@@ -20,7 +20,7 @@ _SHIFT = 4
 
 
 def draw_faces(rgb: Pixels, faces: Faces) -> Pixels:
-    """A copy of the picture ``(height, width, 3)`` with each face's contours, points and track id."""
+    """A copy of the picture ``(height, width, 3)`` with contours, points and any track ids."""
     if rgb.shape[1::-1] != tuple(faces.image_size):
         width, height = faces.image_size
         raise InvalidOptionError(

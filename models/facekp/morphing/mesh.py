@@ -9,12 +9,17 @@ from facekp.arrays import Floats, Ints
 #: from the middle of the face. The brows stand for the forehead and hair.
 _HEAD_REACH = {
     **dict.fromkeys(range(0, 17, 2), 0.4),
-    17: 0.9, 19: 1.3, 21: 1.9, 22: 1.9, 24: 1.3, 26: 0.9,
+    17: 0.9,
+    19: 1.3,
+    21: 1.9,
+    22: 1.9,
+    24: 1.3,
+    26: 0.9,
 }
 
 
 def mesh_points(face: Floats, size: tuple[int, int]) -> Floats:
-    """A face's points ``(68, 2)``, then a ring around the head, then points on the picture's edge."""
+    """A face's points ``(68, 2)``, a ring around the head, and points on the frame."""
     centre = face.mean(axis=0)
     # A face that the border cuts pushes the edge outward, so that the mesh never turns inside out.
     room = 0.05 * np.ptp(face, axis=0)

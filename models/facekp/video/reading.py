@@ -62,7 +62,8 @@ class VideoReader:
             raise
         self.fps = float(self._stream.average_rate or self._stream.guessed_rate or 25)
         self.duration = (self._container.duration or 0) / av.time_base or None
-        self._start = (self._container.start_time or 0) / av.time_base
+        start = self._container.start_time
+        self._start = None if start is None else start / av.time_base
         self._converter = VideoReformatter()
 
     def __enter__(self) -> Self:
@@ -114,7 +115,10 @@ class VideoReader:
 
     def _time_of(self, frame: av.VideoFrame, previous: float | None) -> float:
         if frame.pts is None:
-            return 0.0 if previous is None else previous + 1 / self.fps
+            rate = self._stream.guessed_rate or self.fps
+            return 0.0 if previous is None else previous + 1 / float(rate)
+        if self._start is None:
+            self._start = frame.time
         return max(0.0, frame.time - self._start)
 
     def _as_shown(self, frame: av.VideoFrame) -> Pixels:

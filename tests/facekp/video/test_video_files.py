@@ -1,0 +1,159 @@
+import io
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from PIL import Image
+
+from facekp import PictureLimits, VideoReader, open_picture, write_video
+from facekp.errors import (
+    DamagedPictureError,
+    InvalidOptionError,
+    TooLargeError,
+    UnsupportedPictureError,
+)
+from facekp.video import Frame
+
+
+@pytest.fixture(scope="module")
+def photo(astronaut):
+    return open_picture(astronaut).rgb()[40:160, 150:310].copy()
+
+
+def read(path, **options):
+    with VideoReader(path, **options) as video:
+        return list(video)
+
+
+def difference(a, b):
+    return np.abs(np.asarray(a, float) - b).mean()
+
+
+def record(path, rgb, *, count=3, start=0, prepare=lambda stream: None, options=None):
+    """A video as another program would write it."""
+    with av.open(f"file:{path}", "w", options=options) as container:
+        stream = container.add_stream("libx264", 10, {"crf": "12", "preset": "ultrafast", "g": "1"})
+        stream.height, stream.width = rgb.shape[:2]
+        prepare(stream)
+        for index in range(count):
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(rgb), "rgb24")
+            frame.pts = start + index
+            container.mux(stream.encode(frame))
+        container.mux(stream.encode())
+    return path
+
+
+@pytest.mark.parametrize("name", ["out.mp4", "out.GIF"])
+def test_frames_come_back_with_their_colours_and_times(tmp_path, photo, name):
+    written = [np.roll(photo, 8 * index, axis=1) for index in range(5)]
+    write_video(tmp_path / name, written, fps=20)
+    frames = read(tmp_path / name)
+    assert [frame.time for frame in frames] == pytest.approx([0, 0.05, 0.1, 0.15, 0.2])
+    assert max(difference(f.rgb, rgb) for f, rgb in zip(frames, written, strict=True)) < 4
+
+
+def test_an_mp4_is_h264_that_browsers_play_with_odd_sides_rounded_down(photo):
+    content = io.BytesIO()
+    write_video(content, [photo[:119, :157]] * 6, fps=12)
+    with av.open(io.BytesIO(content.getvalue())) as container:
+        stream = container.streams.video[0]
+        assert (stream.codec.name, stream.pix_fmt) == ("h264", "yuv420p")
+        assert (stream.width, stream.height, stream.frames) == (156, 118, 6)
+        assert stream.average_rate == 12
+
+
+def test_a_gif_loops_and_keeps_even_equal_frames(photo):
+    content = io.BytesIO()
+    write_video(content, [photo] * 3 + [photo[::-1]], format="gif", fps=10)
+    with Image.open(content) as gif:
+        assert (gif.n_frames, gif.info["loop"], gif.info["duration"]) == (4, 0, 100)
+        gif.seek(3)
+        assert difference(gif.convert("RGB"), photo[::-1]) < 4
+
+
+def test_uneven_times_are_kept(tmp_path, photo):
+    times = [0, 0.033, 0.05, 0.4, 0.41, 1.5]
+    write_video(tmp_path / "v.mp4", (Frame(photo, time) for time in times))
+    assert [frame.time for frame in read(tmp_path / "v.mp4")] == pytest.approx(times, abs=1e-4)
+
+
+@pytest.mark.parametrize("turns", range(4))
+@pytest.mark.parametrize("mirror", [False, True])
+def test_a_phones_rotation_and_mirroring_are_applied(tmp_path, photo, turns, mirror):
+    stored = np.rot90(photo[:, ::-1] if mirror else photo, -turns)
+    path = record(
+        tmp_path / "v.mov", stored, prepare=lambda s: s.set_display_rotation(90 * turns, mirror)
+    )
+    assert difference(read(path)[0].rgb, photo) < 4
+
+
+def test_wide_pixels_are_made_square(tmp_path, photo):
+    def widen(stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(2)
+
+    assert (
+        read(record(tmp_path / "v.mp4", photo[:, ::2], prepare=widen))[0].rgb.shape == photo.shape
+    )
+
+
+@pytest.mark.parametrize("name", ["late.ts", "late.mkv", "take:1.mp4", "no times.h264"])
+def test_times_count_from_the_start_of_the_video(tmp_path, photo, name):
+    frames = read(record(tmp_path / name, photo, start=0 if "mp4" in name else 50))
+    assert [frame.time for frame in frames] == pytest.approx([0, 0.1, 0.2])
+
+
+@pytest.mark.parametrize("name", ["v.mkv", "v.mp4"])
+def test_a_file_cut_short_gives_its_frames_and_then_says_so(tmp_path, photo, name):
+    options = {"movflags": "faststart"} if name == "v.mp4" else None
+    path = record(tmp_path / name, photo, count=30, options=options)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    frames = []
+    with pytest.raises(DamagedPictureError, match=name), VideoReader(path) as video:
+        frames.extend(video)
+    assert 10 <= len(frames) <= 16
+
+
+@pytest.mark.parametrize("content", [b"", b"some text\n" * 500])
+def test_a_file_that_is_no_video_is_named(tmp_path, content):
+    (tmp_path / "notes.txt").write_bytes(content)
+    with pytest.raises(UnsupportedPictureError, match=r"notes\.txt"):
+        read(tmp_path / "notes.txt")
+
+
+def test_a_playlist_cannot_make_the_reader_open_other_files(tmp_path, photo):
+    record(tmp_path / "other.mp4", photo)
+    (tmp_path / "list.mp4").write_text("ffconcat version 1.0\nfile other.mp4\n")
+    with pytest.raises(UnsupportedPictureError):
+        read(tmp_path / "list.mp4")
+
+
+def test_a_missing_file_is_a_file_error(tmp_path):
+    with pytest.raises(FileNotFoundError, match=r"gone\.mp4"):
+        read(tmp_path / "gone.mp4")
+
+
+def test_frames_past_the_pixel_limit_are_refused_on_opening(tmp_path, photo):
+    with pytest.raises(TooLargeError, match="160×120"):
+        VideoReader(record(tmp_path / "v.mp4", photo), limits=PictureLimits(max_pixels=10_000))
+
+
+def test_a_failure_part_way_leaves_the_old_file_and_nothing_else(tmp_path, photo):
+    (tmp_path / "v.mp4").write_bytes(b"old")
+    with pytest.raises(InvalidOptionError, match="Frame 1"):
+        write_video(tmp_path / "v.mp4", [photo, photo / 255])
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.mark.parametrize(
+    ("name", "count", "fps", "cause"),
+    [
+        ("v.avi", 1, 30, r"\.mp4 or \.gif"),
+        ("v.mp4", 0, 30, "at least one frame"),
+        ("v.mp4", 1, float("nan"), "fps"),
+        ("v.gif", 1, 60, "fps"),
+    ],
+)
+def test_what_cannot_be_written_is_refused(tmp_path, photo, name, count, fps, cause):
+    with pytest.raises(InvalidOptionError, match=cause):
+        write_video(tmp_path / name, [photo] * count, fps=fps)
