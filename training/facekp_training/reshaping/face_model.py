@@ -49,7 +49,7 @@ class FaceModel:
             raise ModelError("each row of landmark_weights must add up to 1")
         if not self.expression_range[0] <= 0 < self.expression_range[1]:
             raise ModelError("expression_range must run from 0 or less to more than 0")
-        self._check_axes()
+        self._check_orientation()
 
     def vertices(self, identity: Floats, expression: Floats) -> Floats:
         """The mesh ``(v, 3)`` with these weights ``(i,)`` and ``(e,)``."""
@@ -64,7 +64,7 @@ class FaceModel:
         points: Floats = (corners * self.landmark_weights[..., None]).sum(axis=-2)
         return points
 
-    def _check_axes(self) -> None:
+    def _check_orientation(self) -> None:
         points = self.landmarks(self.neutral)
         right_eye, left_eye = points[list(OUTER_EYE_CORNERS)]
         chin, brow, nose_tip = points[[8, 27, 30]]
@@ -73,6 +73,10 @@ class FaceModel:
             raise ModelError(
                 "the landmarks must be in iBUG order, on a face that looks along +z with +y up"
             )
+        nose = self.triangles[np.isin(self.triangles, self.landmark_vertices[30]).any(axis=1)]
+        a, b, c = self.neutral[nose.T]
+        if np.cross(b - a, c - a)[:, 2].sum() <= 0:
+            raise ModelError("the triangles must run anticlockwise as seen from outside")
 
 
 def blend(weights: Floats, components: Floats) -> Floats:

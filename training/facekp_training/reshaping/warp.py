@@ -45,7 +45,8 @@ class Warp:
         shifts = [
             ndimage.map_coordinates(self._forward[..., i], rows_columns, order=1) for i in (0, 1)
         ]
-        return points + np.column_stack(shifts) * self._step
+        moved: Floats = points + np.column_stack(shifts) * self._step
+        return moved
 
     def picture(self, pixels: Layer) -> Layer:
         """A warped copy of a picture ``(h, w)`` or ``(h, w, c)``: uint8, uint16 or floats."""
