@@ -1,0 +1,98 @@
+// Drawing one face over its picture. Sizes are CSS pixels, so marks stay sharp at any zoom.
+
+const POINT = "#5dffd6";
+const CONTOUR = "#ffffffd0";
+const UNCERTAINTY = "#ffc93c";
+const HALO = "#000000a0";
+const AXES = ["#ff6b6b", "#8ce95f", "#58b4ff"]; // sideways, up, forward
+const NOSE_TIP = 30;
+
+/** `view.place([x, y])` takes picture pixels to the canvas, and `view.scale` does so for lengths. */
+export function drawFace(context, face, { view, layers, edges, label }) {
+  const points = face.keypoints.map(view.place);
+  const { x, y, width, height } = face.box;
+  const size = Math.max(width, height);
+  const weight = Math.min(Math.max((size * view.scale) / 130, 0.7), 2.4);
+  const [[x0, top], [x1, bottom]] = [
+    [x, y],
+    [x + width, y + height],
+  ].map(view.place);
+  context.lineCap = context.lineJoin = "round";
+
+  if (layers.uncertainty && face.uncertainty) {
+    const circles = discs(points, (index) => face.uncertainty[index] * view.scale);
+    context.fillStyle = `${UNCERTAINTY}26`;
+    context.fill(circles);
+    stroke(context, circles, `${UNCERTAINTY}90`, weight / 2.5);
+  }
+  if (layers.boxes) {
+    const box = new Path2D();
+    box.rect(x0, top, x1 - x0, bottom - top);
+    stroke(context, box, HALO, 3);
+    stroke(context, box, POINT, 1.5);
+  }
+  if (layers.contours) {
+    stroke(context, lines(edges.map((edge) => edge.map((i) => points[i]))), CONTOUR, weight * 0.6);
+  }
+  if (layers.pose) {
+    const [noseX, noseY] = face.keypoints[NOSE_TIP];
+    headAxes(face.pose).forEach(([across, down], axis) => {
+      const length = size * (axis === 2 ? 0.6 : 0.25);
+      const tip = view.place([noseX + across * length, noseY + down * length]);
+      const line = lines([[points[NOSE_TIP], tip]]);
+      stroke(context, line, HALO, weight * 1.3 + 1);
+      stroke(context, line, AXES[axis], weight * 1.3);
+    });
+  }
+  if (layers.points) {
+    const dots = discs(points, () => weight * 1.3);
+    stroke(context, dots, HALO, weight * 0.6);
+    context.fillStyle = POINT;
+    context.fill(dots);
+  }
+  if (layers.numbers) {
+    points.forEach(([u, v], index) => write(context, index, u, v - 2 * weight - 1, 10));
+  }
+  if (label) write(context, label, (x0 + x1) / 2, top - 10, 14);
+}
+
+/** The head's sideways, up and forward axes as seen in the picture: pitch, then yaw, then roll. */
+export function headAxes(pose) {
+  const { sin, cos, PI } = Math;
+  const [yaw, pitch, roll] = [pose.yaw, pose.pitch, pose.roll].map((angle) => (angle * PI) / 180);
+  return [
+    [cos(yaw), 0],
+    [-sin(pitch) * sin(yaw), -cos(pitch)],
+    [cos(pitch) * sin(yaw), -sin(pitch)],
+  ].map(([x, y]) => [x * cos(roll) - y * sin(roll), x * sin(roll) + y * cos(roll)]);
+}
+
+function discs(centres, radiusOf) {
+  const path = new Path2D();
+  centres.forEach(([x, y], index) => {
+    path.moveTo(x + radiusOf(index), y);
+    path.arc(x, y, radiusOf(index), 0, 2 * Math.PI);
+  });
+  return path;
+}
+
+function lines(pairs) {
+  const path = new Path2D();
+  for (const [from, to] of pairs) {
+    path.moveTo(...from);
+    path.lineTo(...to);
+  }
+  return path;
+}
+
+function stroke(context, path, strokeStyle, lineWidth) {
+  Object.assign(context, { strokeStyle, lineWidth }).stroke(path);
+}
+
+function write(context, text, x, y, size) {
+  const font = `600 ${size}px system-ui, sans-serif`;
+  Object.assign(context, { font, textAlign: "center", fillStyle: "#fff", strokeStyle: HALO });
+  context.lineWidth = 3;
+  context.strokeText(text, x, y);
+  context.fillText(text, x, y);
+}

@@ -1,0 +1,60 @@
+// What this server is and allows, from /info, and the API key where it needs one.
+
+import { adoptKey, getInfo, Problem } from "./api.js";
+import { showProblem } from "./status.js";
+
+const keyForm = document.getElementById("key-form");
+const keyField = document.getElementById("key");
+const keyNote = document.getElementById("key-note");
+
+/** Empty until `connect` has succeeded. */
+export const info = {};
+let hasKey = false;
+
+export async function connect() {
+  if (info.model) return;
+  Object.assign(info, await getInfo());
+  keyForm.hidden = !info.api_key_required;
+  document.getElementById("about").textContent =
+    `${info.model} · ${info.engine} on ${info.device} · ${info.detector} · version ${info.version}`;
+  for (const picker of document.querySelectorAll("input[type=file]")) {
+    picker.accept = ["image/*", ...info.formats].join();
+  }
+  document.querySelector("[name=max_faces]").max = info.limits.max_faces;
+  document.querySelector("[name=frames]").max = info.limits.max_frames;
+}
+
+/** Refuse here what the server would refuse only after a long upload. */
+export async function checkAccess(files = []) {
+  await connect();
+  if (info.api_key_required && !hasKey) {
+    keyField.focus();
+    throw new Problem("This server needs an API key. Enter it above.");
+  }
+  const megabytes = (bytes) => `${Number((bytes / 1e6).toPrecision(3))} MB`;
+  for (const { name, size } of files) {
+    if (size > info.limits.max_bytes) {
+      const limit = megabytes(info.limits.max_bytes);
+      throw new Problem(`${name} is ${megabytes(size)}; this server takes up to ${limit}.`);
+    }
+  }
+}
+
+export function onKeyAccepted(listener) {
+  keyForm.addEventListener("submit", async (event) => {
+    event.preventDefault();
+    try {
+      if (!(await adoptKey(keyField.value.trim()))) {
+        keyField.select();
+        throw new Problem("The server did not accept that API key. Check it and try again.");
+      }
+    } catch (error) {
+      showProblem(error.message);
+      return;
+    }
+    hasKey = true;
+    keyNote.textContent = "Key accepted. The page forgets it when you leave.";
+    showProblem("");
+    listener();
+  });
+}
