@@ -16,6 +16,7 @@ def crop(
     size: tuple[int, int],
     *,
     interpolation: int = cv2.INTER_LINEAR,
+    border: int = cv2.BORDER_CONSTANT,
 ) -> Pixels:
     """Crops ``(n, height, width[, 3])`` of ``size`` (width, height), padded outside the picture.
 
@@ -33,6 +34,7 @@ def crop(
                 size,
                 dst=target,
                 flags=interpolation | cv2.WARP_INVERSE_MAP,
+                borderMode=border,
                 borderValue=(PADDING,) * 3,
             )
     return crops

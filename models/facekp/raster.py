@@ -49,3 +49,23 @@ class Raster:
         shift = (factor - 1) / 2 * self.step
         origin = (self.origin[0] + shift, self.origin[1] + shift)
         return type(self)(cast(Pixels, pixels), self.step * factor, origin)
+
+    def resampled(self, step: float) -> Self:
+        """The same view with pixels ``step`` picture pixels apart, larger or smaller."""
+        source = self.shrunk(max(1, int(step / self.step)))
+        scale = source.step / step
+        if scale == 1:
+            return source
+        if min(source.pixels.shape[:2]) * scale < 1:
+            return type(self)(source.pixels[:0, :0], step, source.origin)
+        pixels = cv2.resize(source.pixels, None, fx=scale, fy=scale)
+        shift = (step - source.step) / 2
+        origin = (source.origin[0] + shift, source.origin[1] + shift)
+        return type(self)(cast(Pixels, pixels), step, origin)
+
+    def padded(self, border: int) -> Self:
+        """The raster with ``border`` pixels of padding on every side."""
+        sides = (border,) * 4
+        pixels = cv2.copyMakeBorder(self.pixels, *sides, cv2.BORDER_CONSTANT, value=(PADDING,) * 3)
+        origin = (self.origin[0] - border * self.step, self.origin[1] - border * self.step)
+        return type(self)(cast(Pixels, pixels), self.step, origin)

@@ -11,9 +11,9 @@ from facekp.networks.base import Network, Output, conv_block
 STRIDE = 8
 
 
-def cell_centres(cells: int) -> Tensor:
+def cell_centres(cells: int, device: torch.device | None = None) -> Tensor:
     """Where each column or row of a heat map lies, in crop pixels."""
-    return torch.arange(cells) * STRIDE + (STRIDE - 1) / 2
+    return torch.arange(cells, device=device) * STRIDE + (STRIDE - 1) / 2
 
 
 class HeatmapNetwork(Network):

@@ -1,0 +1,58 @@
+"""The YuNet face detector (Wu, Peng and Yu), run by OpenCV."""
+
+import hashlib
+import threading
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from facekp.arrays import Pixels
+from facekp.detectors.protocol import Detections
+from facekp.errors import ModelError
+
+REPOSITORY = "opencv/face_detection_yunet"
+FILE_NAME = "face_detection_yunet_2023mar.onnx"
+SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
+THRESHOLD = 0.4
+
+
+class YunetDetector:
+    name = "yunet"
+    colour = True
+    smallest_face = 20.0
+
+    def __init__(self, weights: Path) -> None:
+        self._local = threading.local()
+        try:
+            self._weights = np.fromfile(weights, np.uint8)
+            self(np.zeros((32, 32, 3), np.uint8))
+        except (OSError, cv2.error) as error:
+            raise ModelError(f"{weights} is not a readable YuNet ONNX file") from error
+
+    def __call__(self, pixels: Pixels) -> Detections:
+        size = (pixels.shape[1], pixels.shape[0])
+        if not hasattr(self._local, "network"):
+            self._local.network = cv2.FaceDetectorYN.create(
+                "onnx", self._weights, np.empty(0, np.uint8), size, THRESHOLD
+            )
+        self._local.network.setInputSize(size)
+        _, found = self._local.network.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+        rows = np.empty((0, 15)) if found is None else found.astype(float)
+        x, y, width, height = rows[:, :4].T
+        # YuNet's boxes take in the forehead, where there are no keypoints.
+        return Detections(np.column_stack([x, y + 0.2 * height, width, 0.8 * height]), rows[:, 14])
+
+
+def download_weights() -> Path:
+    """Fetch the weights into Hugging Face's cache, unless they are there, and verify them."""
+    try:
+        from huggingface_hub import hf_hub_download
+
+        path = Path(hf_hub_download(REPOSITORY, FILE_NAME))
+    except Exception as error:
+        reason = str(error).partition("\n")[0]
+        raise ModelError(f"Cannot download {REPOSITORY} from Hugging Face: {reason}") from error
+    if hashlib.sha256(path.read_bytes()).hexdigest() != SHA256:
+        raise ModelError(f"{path} does not have YuNet's checksum: delete it and try again")
+    return path

@@ -1,0 +1,102 @@
+"""The search of one picture: scan coarse to fine, and turn the picture only if it calls for it."""
+
+import math
+
+import numpy as np
+
+from facekp.arrays import Floats
+from facekp.detectors import Detector
+from facekp.geometry import extent_xywh
+from facekp.looking import NOTHING, Sightings
+from facekp.raster import Raster
+from facekp.search.inspection import Inspector
+from facekp.search.options import SearchOptions
+from facekp.search.overlap import distinct, same_face
+from facekp.search.plan import default_face_size, finest_step, level_steps
+from facekp.search.scan import scan
+from facekp.stages import stage
+
+#: Log-odds from which a face settles which way up the picture is.
+_SURE = 2.0
+#: How far below the wanted log-odds the scout may be, for the network still to be asked.
+_BENEFIT_OF_DOUBT = 1.5
+#: A picture with no sure face is tried turned, at a size where it holds at most this many of the
+#: detector's smallest faces side by side. That bounds the cost of a picture without faces.
+_PROBE_FACES = 130
+#: Padding around a scan, in the detector's smallest faces, for faces that the border cuts.
+_PADDING = 0.3
+
+
+class Search:
+    def __init__(self, inspector: Inspector, detector: Detector, options: SearchOptions) -> None:
+        self._inspector, self._detector, self._options = inspector, detector, options
+        self._size = (inspector.picture.width, inspector.picture.height)
+        self._face_size = options.min_face_size or default_face_size(*self._size)
+        self._finest = finest_step(*self._size, self._face_size, detector.smallest_face)
+        self._rasters: dict[float, Raster] = {}
+        self._scanned: set[tuple[float, int]] = set()
+        self._found = NOTHING
+
+    def run(self) -> Sightings:
+        """The wanted faces, largest first."""
+        self._descend(self._finest, turns=0)
+        probe = math.sqrt(math.prod(self._size) / _PROBE_FACES) / self._detector.smallest_face
+        for turns in (1, 3, 2):
+            if not len(self._sure()):
+                self._descend(max(self._finest, probe), turns)
+        for turns in np.unique(np.round(self._sure().frames[:, 3] / (math.pi / 2)) % 4):
+            self._descend(self._finest, int(turns))
+        wanted = self._wanted()
+        order = np.argsort(-extent_xywh(wanted.points)[:, 2:].prod(axis=1), kind="stable")
+        return wanted[order[: self._options.max_faces]]
+
+    def _descend(self, finest: float, turns: int) -> None:
+        smallest = self._detector.smallest_face
+        for step in level_steps(*self._size, finest, smallest, max_faces=self._options.max_faces):
+            if (step, turns) not in self._scanned:
+                self._scanned.add((step, turns))
+                self._inspect(self._propose(step, turns))
+            if self._enough(larger_than=smallest * step) and len(self._sure()):
+                break
+
+    def _propose(self, step: float, turns: int) -> Floats:
+        picture, observer = self._inspector.picture, self._inspector.observer
+        with stage("decode", observer):
+            decode = picture.colour if self._detector.colour else picture.grey
+            raster = decode(max(1.0, self._finest))
+        if min(self._size) < self._face_size / 2:
+            return NOTHING.frames
+        with stage("detect", observer):
+            if step not in self._rasters:
+                padding = round(_PADDING * self._detector.smallest_face)
+                self._rasters[step] = raster.resampled(step).padded(padding)
+            return scan(self._detector, self._rasters[step], turns=turns)[0]
+
+    def _inspect(self, frames: Floats) -> None:
+        """Add the faces among proposed frames, spending the network on the largest first."""
+        known = self._sure().frames
+        frames = frames[~same_face(frames, known).any(axis=1)]
+        glanced = self._inspector.glance(frames, max_step=max(1.0, self._finest))
+        lowest = min(self._options.min_logit, 0) - _BENEFIT_OF_DOUBT
+        glanced = glanced[(glanced.logit >= lowest) & ~same_face(glanced.frames, known).any(axis=1)]
+        glanced = glanced[distinct(glanced.frames, glanced.logit)]
+        queue = glanced[np.argsort(-glanced.frames[:, 2], kind="stable")]
+        # The scout's sizes are rough, so a face a little smaller than the last wanted is tried too.
+        while len(queue) and not self._enough(larger_than=1.15 * queue.frames[0, 2]):
+            count = max(1, self._options.max_faces - len(self._wanted()))
+            found = self._found + self._inspector.confirm(queue[:count])
+            self._found, queue = found[distinct(found.frames, found.logit)], queue[count:]
+
+    def _enough(self, *, larger_than: float) -> bool:
+        return bool((self._wanted().frames[:, 2] >= larger_than).sum() >= self._options.max_faces)
+
+    def _sure(self) -> Sightings:
+        return self._found[self._found.logit >= _SURE]
+
+    def _wanted(self) -> Sightings:
+        found, options = self._found, self._options
+        x, y, side, _ = found.frames.T
+        # A face whose middle is well outside the picture is a guess about the padding.
+        outside = np.maximum.reduce([-x, -y, x - self._size[0], y - self._size[1]]) > side / 4
+        large = side >= (options.min_face_size or 0)
+        return found[(found.logit >= options.min_logit) & large & ~outside]

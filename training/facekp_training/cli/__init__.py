@@ -1,0 +1,28 @@
+"""The ``facekp-train`` command."""
+
+import sys
+
+import typer
+
+from facekp.errors import FacekpError
+from facekp_training.cli import export, fit, mine, reshape
+
+app = typer.Typer(
+    help="Train, evaluate and export facekp's networks.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.command()(fit.fit)
+app.command()(export.export)
+app.command()(mine.mine)
+app.command()(reshape.reshape)
+
+
+def main() -> None:
+    try:
+        app(prog_name="facekp-train")
+    except FacekpError as error:
+        sys.exit(f"facekp-train: {error}")
+    except ModuleNotFoundError as error:
+        sys.exit(f"facekp-train: {error.name} is missing: install facekp with its train extra")

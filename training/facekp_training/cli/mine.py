@@ -1,0 +1,39 @@
+"""``facekp-train mine``."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facekp.arrays import Floats
+from facekp_training.cli.options import DataFolder
+
+
+def mine(
+    data: DataFolder,
+    boxed: Annotated[str, typer.Option(help="Photos with a boxes.jsonl.")] = "wider/train",
+    faceless: Annotated[str, typer.Option(help="Photos without faces.")] = "no-face/train",
+    output: Path = Path("runs/proposals.jsonl"),
+    points: Annotated[bool, typer.Option(help="Let the bundled model label the faces.")] = True,
+) -> None:
+    """Collect the faces and dlib's false proposals from which a face score is learned."""
+    from rich.console import Console
+    from rich.progress import track
+
+    from facekp_training import mining
+    from facekp_training.datasets.boxes import read_boxed_photos, read_faceless_photos
+    from facekp_training.datasets.proposals import write_proposals
+
+    place = None
+    if points:
+        from facekp.pipeline import Pipeline
+
+        pipeline = Pipeline()
+
+        def place(path: Path, boxes: Floats) -> Floats:
+            return pipeline(path, boxes=boxes).keypoints
+
+    photos = read_boxed_photos(data / boxed) | read_faceless_photos(data / faceless)
+    examples = mining.mine(track(photos.items(), "Mining", console=Console(stderr=True)), place)
+    write_proposals(output, examples, data)
+    print(output)

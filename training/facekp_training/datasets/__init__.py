@@ -1,0 +1,1 @@
+"""Data sets: from label files to canvases in memory."""

@@ -1,0 +1,133 @@
+"""Examples cut out of their pictures once, with room around them for augmentation."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor
+
+from facekp.arrays import Floats, Pixels
+from facekp.checkpoint import ModelSpec
+from facekp.cores import available_cores
+from facekp.crops import crop
+from facekp.errors import FacekpError
+from facekp.geometry import (
+    crop_transforms,
+    extent_xywh,
+    frames_from_boxes,
+    frames_from_points,
+    invert,
+    transform_points,
+)
+from facekp.pictures import open_picture
+from facekp.raster import Raster
+from facekp_training.datasets.examples import Example
+
+#: A canvas's width over a crop's.
+CONTEXT = 1.5
+
+
+@dataclass(frozen=True)
+class Canvases:
+    """``n`` examples. The middle of a canvas is the crop that serving would cut."""
+
+    pixels: Tensor
+    """``(n, channels, height, width)`` from 0 to 255."""
+    points: Tensor
+    """``(n, k, 2)`` in the pixels above. Meaningless where ``labelled`` is false."""
+    labelled: Tensor
+    is_face: Tensor
+    step: Tensor
+    """``(n,)``: picture pixels per canvas pixel."""
+
+    def __len__(self) -> int:
+        return len(self.pixels)
+
+    def __getitem__(self, index: Tensor | slice) -> Self:
+        return type(self)(*(getattr(self, field.name)[index] for field in fields(self)))
+
+    def to(self, device: torch.device) -> Self:
+        return type(self)(*(getattr(self, field.name).to(device) for field in fields(self)))
+
+    def as_bytes(self) -> Self:
+        return replace(self, pixels=self.pixels.round().byte())
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(torch.cat([getattr(p, field.name) for p in parts]) for field in fields(cls)))
+
+
+def load_canvases(examples: Sequence[Example], spec: ModelSpec, framing: str) -> Canvases:
+    """One canvas for each example, in order. Each picture is decoded once."""
+    size = canvas_size(spec)
+    pixels = np.empty((len(examples), size[1], size[0], spec.channels), np.uint8)
+    points = np.zeros((len(examples), spec.points, 2), np.float32)
+    step = np.empty(len(examples), np.float32)
+    by_picture: dict[Path, list[int]] = defaultdict(list)
+    for index, example in enumerate(examples):
+        by_picture[example.picture].append(index)
+
+    def load(path: Path) -> None:
+        raster = read_raster(path, spec.channels)
+        for index in by_picture[path]:
+            example = examples[index]
+            frame = _frame(example, raster, framing)
+            pixels[index], transform = cut_canvas(raster, frame, spec)
+            step[index] = np.hypot(*transform[:, 0])
+            if example.points is not None:
+                points[index] = transform_points(invert(transform), example.points)
+
+    with ThreadPoolExecutor(available_cores()) as pool:
+        list(pool.map(load, by_picture))
+    return Canvases(
+        torch.from_numpy(pixels).permute(0, 3, 1, 2),
+        torch.from_numpy(points),
+        torch.tensor([example.points is not None for example in examples], dtype=torch.bool),
+        torch.tensor([example.is_face for example in examples], dtype=torch.bool),
+        torch.from_numpy(step),
+    )
+
+
+def canvas_size(spec: ModelSpec) -> tuple[int, int]:
+    width, height = spec.input_size
+    room = 2 * round(width * (CONTEXT - 1) / 2)
+    return width + room, height + room
+
+
+def cut_canvas(raster: Raster, frame: Floats, spec: ModelSpec) -> tuple[Pixels, Floats]:
+    """The canvas ``(height, width, channels)`` of a frame, and its transform to the picture."""
+    size = canvas_size(spec)
+    transforms = crop_transforms(frame[None], size, spec.margin * size[0] / spec.input_size[0])
+    # Cubic, because augmentation resamples once more. Reflected, because a plain edge around
+    # tightly cut training pictures would give away where the face is.
+    pixels = crop(
+        raster, transforms, size, interpolation=cv2.INTER_CUBIC, border=cv2.BORDER_REFLECT
+    )
+    return pixels.reshape(size[1], size[0], spec.channels), transforms[0]
+
+
+def read_raster(path: Path, channels: int) -> Raster:
+    try:
+        picture = open_picture(path)
+        return picture.grey() if channels == 1 else picture.colour()
+    except FacekpError as error:
+        raise type(error)(f"{path}: {error}") from error
+
+
+def _frame(example: Example, raster: Raster, framing: str) -> Floats:
+    if framing == "picture":
+        height, width = raster.pixels.shape[:2]
+        return np.array([(width - 1) / 2, (height - 1) / 2, width, 0.0])
+    box = example.box_xywh
+    if example.points is not None:
+        if framing == "points":
+            return np.asarray(frames_from_points(example.points[None])[0])
+        box = extent_xywh(example.points) if box is None else box
+    assert box is not None
+    return np.append(frames_from_boxes(box[None])[0, :3], example.roll)

@@ -1,0 +1,64 @@
+"""The network that a run starts from."""
+
+from dataclasses import asdict, replace
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file
+
+from facekp.checkpoint import ModelSpec, load_checkpoint
+from facekp.errors import InvalidOptionError
+from facekp.networks import ARCHITECTURES, Network, build_network, load_network
+from facekp.networks.backbone import Backbone
+from facekp.weights import KEYPOINTS
+from facekp_training.recipe import Recipe
+
+
+def starting_network(recipe: Recipe, points: int, *, load: bool = True) -> Network:
+    """With random, ImageNet or a checkpoint's weights. ``load=False`` skips ImageNet's download."""
+    model = recipe.model
+    provenance = {"recipe": asdict(recipe)}
+    torch.manual_seed(recipe.seed)
+    if model.start not in ("random", "imagenet"):
+        checkpoint = load_checkpoint(KEYPOINTS if model.start == "bundled" else Path(model.start))
+        spec = replace(
+            checkpoint.spec,
+            name=recipe.name,
+            calibration=None,
+            provenance=provenance | {"started_from": checkpoint.spec.name},
+        )
+        return load_network(replace(checkpoint, spec=spec))
+    if model.architecture not in ARCHITECTURES:
+        known = ", ".join(ARCHITECTURES)
+        raise InvalidOptionError(f"Unknown architecture {model.architecture!r}; known: {known}")
+    spec = ModelSpec(
+        name=recipe.name,
+        architecture=model.architecture,
+        settings=model.settings,
+        input_size=model.input_size,
+        channels=model.channels,
+        margin=model.margin,
+        points=points,
+        provenance=provenance,
+    )
+    try:
+        network = build_network(spec)
+    except TypeError as error:
+        raise InvalidOptionError(f"model.settings do not fit the architecture: {error}") from error
+    if model.start == "imagenet" and load:
+        _load_imagenet(network, model.imagenet)
+    return network
+
+
+def _load_imagenet(network: Network, source: str) -> None:
+    backbone = getattr(network, "backbone", None)
+    if not isinstance(backbone, Backbone):
+        raise InvalidOptionError('Only a ResNet18 has ImageNet weights: set model.start = "random"')
+    if not Path(source).is_file():
+        from huggingface_hub import hf_hub_download
+
+        source = hf_hub_download(source, "model.safetensors")
+    weights = {name: t for name, t in load_file(source).items() if not name.startswith("fc.")}
+    if network.spec.channels == 1:
+        weights["conv1.weight"] = weights["conv1.weight"].sum(dim=1, keepdim=True)
+    backbone.load_state_dict(weights)
