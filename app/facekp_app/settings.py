@@ -89,11 +89,11 @@ def _origins() -> Any:
 class PipelineSettings:
     """What the service and the commands share. ``None`` means chosen from the machine."""
 
-    model: Path | None = _path()
+    model: Path | None = _path()  # noqa: RUF009
     device: Literal["auto", "cpu", "cuda"] = _choice("auto", "cpu", "cuda")
     engine: Literal["auto", "torch", "openvino"] = _choice("auto", "torch", "openvino")
     detector: Literal["dlib", "yunet"] = _choice("dlib", "yunet")
-    yunet_weights: Path | None = _path()
+    yunet_weights: Path | None = _path()  # noqa: RUF009
     download: bool = _flag()
     threads: int | None = _count(None, high=1024)
     max_pixels: int = _count(PictureLimits().max_pixels)

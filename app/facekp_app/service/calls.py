@@ -1,0 +1,155 @@
+"""One request's way through upload, admission and the worker threads."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, Self, TypeVar
+
+from starlette.requests import ClientDisconnect, HTTPConnection, Request
+
+from facekp.faces import Faces
+from facekp.pictures import Picture, open_picture
+from facekp.stages import stage
+from facekp_app.service.admission import Lease
+from facekp_app.service.problems import BusyError
+from facekp_app.service.state import Service
+from facekp_app.service.tracing import Trace
+from facekp_app.service.uploads import Upload, read_many, read_one
+
+T = TypeVar("T")
+
+
+class Call(ExitStack):
+    """Holds a request's place and memory for the length of a ``with`` block.
+
+    Its work is dropped, at the next stage at the latest, once the caller has gone or the
+    deadline has passed.
+    """
+
+    def __init__(self, connection: HTTPConnection, *, trace: Trace | None = None) -> None:
+        super().__init__()
+        self.service: Service = connection.app.state.service
+        self.settings = self.service.settings
+        self.trace: Trace = trace or connection.state.trace
+        self.lease = Lease(self.service.memory)
+        self._connection = connection
+        self._deadline = float("inf")
+        self._gone: asyncio.Future[Any] | None = None
+        self._over = False
+
+    def __enter__(self) -> Self:
+        self.service.requests.check()  # A full service does not even read the upload.
+        return self
+
+    def __exit__(self, *details: Any) -> None:
+        self._over = True
+        self.lease.release()
+        super().__exit__(*details)
+
+    async def receive_picture(self) -> Picture:
+        """The request's one picture, of which only the header has been read."""
+        with self._uploading() as request:
+            upload = await read_one(request, self.settings, self.lease)
+        return await self.open(upload)
+
+    async def receive_files(self) -> list[Upload]:
+        with self._uploading() as request:
+            return await read_many(request, self.settings, self.lease)
+
+    def admit(self, *, gone: asyncio.Future[Any]) -> None:
+        """Take a place and start the deadline. ``gone`` finishes when the caller leaves."""
+        self.enter_context(self.service.requests.take())
+        self._deadline = time.monotonic() + self.settings.request_timeout
+        self._gone = gone
+
+    async def open(self, upload: Upload) -> Picture:
+        return await self.inspect(lambda: open_picture(upload.read(), self.service.pipeline.limits))
+
+    async def inspect(self, work: Callable[[], T]) -> T:
+        """Run something short, such as reading a header, ahead of every queue."""
+        return await self._wait(self.service.workers.submit(work, pixels=None))
+
+    async def run(self, work: Callable[[], T], *, pixels: int, memory: int) -> T:
+        """Run ``work`` on a worker thread, if its peak of ``memory`` bytes fits the budget."""
+        self.check()
+        lease = Lease(self.service.memory, beside=self.lease.size)
+        lease.grow(memory)
+        queued = time.perf_counter()
+
+        def start() -> T:
+            self.on_stage("queue", time.perf_counter() - queued)
+            return work()
+
+        job = self.service.workers.submit(start, pixels=pixels)
+        # Dropped work keeps its memory until its thread has really let go of it.
+        job.add_done_callback(lambda _: lease.release())
+        return await self._wait(job)
+
+    async def run_on(self, picture: Picture, work: Callable[[], T]) -> T:
+        """``run`` for work that needs the picture in grey only."""
+        pixels = picture.width * picture.height
+        return await self.run(work, pixels=pixels, memory=picture.decoded_bytes)
+
+    def find_faces(self, picture: Picture, search: dict[str, Any]) -> Faces:
+        """The pipeline, timed and counted. For worker threads."""
+        return self.count(self.service.pipeline(picture, on_stage=self.on_stage, **search))
+
+    def count(self, faces: Faces) -> Faces:
+        self.trace.face_counts.append(len(faces))
+        self.service.metrics.faces.inc(len(faces))
+        return faces
+
+    def on_stage(self, name: str, seconds: float) -> None:
+        self.trace.spans.append((name, seconds))
+        self.check()
+
+    def stage(self, name: str) -> AbstractContextManager[None]:
+        return stage(name, self.on_stage)
+
+    def check(self) -> None:
+        """Raise if nobody is waiting for the answer any more."""
+        self.check_caller()
+        if time.monotonic() >= self._deadline:
+            raise self._late()
+
+    def check_caller(self) -> None:
+        if self._over or (self._gone is not None and self._gone.done()):
+            raise ClientDisconnect
+
+    def _late(self) -> BusyError:
+        return BusyError(
+            f"The work was not done within {self.settings.request_timeout:g} s and was dropped. "
+            "Try again, send less at a time, or raise FACEKP_REQUEST_TIMEOUT."
+        )
+
+    @contextmanager
+    def _uploading(self) -> Iterator[Request]:
+        assert isinstance(self._connection, Request)
+        with self.stage("upload"):
+            yield self._connection
+        # The place is taken only now, so that a slow upload keeps nobody out.
+        # After the body, the only message left to receive is that the caller has gone.
+        gone = asyncio.ensure_future(self._connection.receive())
+        self.callback(gone.cancel)
+        self.admit(gone=gone)
+
+    async def _wait(self, job: Future[T]) -> T:
+        assert self._gone is not None
+        result = asyncio.wrap_future(job)
+        try:
+            await asyncio.wait(
+                (result, self._gone),
+                timeout=self._deadline - time.monotonic(),
+                return_when=asyncio.FIRST_COMPLETED,
+            )
+            if result.done():
+                return result.result()
+            self.check()
+            raise self._late()
+        finally:
+            result.cancel()
+            # An error's traceback holds this frame: without this they, and the picture, form a
+            # cycle that only the garbage collector would free.
+            del job, result

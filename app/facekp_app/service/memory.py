@@ -1,0 +1,33 @@
+"""How much memory the process may use, and making it give back what it has freed."""
+
+import ctypes
+import os
+import platform
+from contextlib import suppress
+from pathlib import Path
+
+_AT_REST = 400_000_000
+_MOST = 4_000_000_000
+
+
+def default_budget(*, root: Path = Path("/")) -> int:
+    """Bytes for pictures: half of what the container or machine has beyond the service itself."""
+    limits = [_AT_REST + 2 * _MOST]
+    if hasattr(os, "sysconf"):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for name in ("memory.max", "memory/memory.limit_in_bytes"):
+        # Each version of control groups has one of the files, and "max" stands for no limit.
+        with suppress(OSError, ValueError):
+            limits.append(int((root / "sys/fs/cgroup" / name).read_text()))
+    return max((min(limits) - _AT_REST) // 2, 64_000_000)
+
+
+def tune_allocator() -> None:
+    """Keep glibc from holding on to the largest picture that each thread has ever decoded."""
+    if platform.libc_ver()[0] != "glibc":
+        return
+    trim_threshold, mmap_threshold, arena_max = -1, -3, -8  # from malloc.h
+    mallopt = ctypes.CDLL(None).mallopt
+    mallopt(arena_max, 1)
+    mallopt(mmap_threshold, 4 * 2**20)
+    mallopt(trim_threshold, 32 * 2**20)

@@ -1,0 +1,82 @@
+"""Keypoints as JSON, for one picture or for several."""
+
+import asyncio
+from typing import Annotated, Any
+
+import orjson
+from fastapi import APIRouter, Query, Request, Response
+
+from facekp.pictures import Picture
+from facekp_app.service import schemas
+from facekp_app.service.calls import Call
+from facekp_app.service.openapi import EXAMPLES, ONE_PICTURE, json_response, many_pictures
+from facekp_app.service.options import KeypointsOptions, SearchOptions
+from facekp_app.service.problems import BusyError, problem
+from facekp_app.service.uploads import Upload
+
+router = APIRouter(tags=["keypoints"])
+
+
+@router.post(
+    "/keypoints",
+    summary="Find the keypoints of every face in a picture",
+    response_model=schemas.Keypoints,
+    responses=json_response("The faces; there may be none.", EXAMPLES["answer"]),
+    openapi_extra=ONE_PICTURE,
+)
+async def keypoints(request: Request, options: Annotated[KeypointsOptions, Query()]) -> Response:
+    """Coordinates are pixels of the picture as a viewer shows it, EXIF orientation applied."""
+    with Call(request) as call:
+        search = options.search(call.settings)
+        picture = await call.receive_picture()
+        return Response(await _answer(call, picture, search), media_type="application/json")
+
+
+@router.post(
+    "/keypoints/batch",
+    summary="Find the keypoints in several pictures",
+    response_model=schemas.Batch,
+    responses=json_response(
+        "One result or one problem for each file.",
+        {"results": [{"filename": "portrait.jpg", **EXAMPLES["answer"]}]},
+    ),
+    openapi_extra=many_pictures(at_least=1),
+)
+async def keypoints_batch(request: Request, options: Annotated[SearchOptions, Query()]) -> Response:
+    """A bad file gets a `problem` in its place and does not harm the others."""
+    with Call(request) as call:
+        search = options.search(call.settings)
+        uploads = await call.receive_files()
+        # Enough to use every worker, yet other callers never queue behind the whole batch.
+        turns = asyncio.Semaphore(call.service.workers.count)
+
+        async def result(upload: Upload) -> bytes:
+            named = {"filename": upload.filename}
+            try:
+                async with turns:
+                    return await _answer_patiently(call, await call.open(upload), search, named)
+            except Exception as error:
+                return orjson.dumps(named | {"problem": problem(error, call.trace.request_id)})
+
+        results = await asyncio.gather(*map(result, uploads))
+        call.check_caller()
+        body = orjson.dumps({"results": [orjson.Fragment(each) for each in results]})
+        return Response(body, media_type="application/json")
+
+
+async def _answer(call: Call, picture: Picture, search: dict[str, Any], **members: str) -> bytes:
+    return await call.run_on(
+        picture, lambda: orjson.dumps(members | call.find_faces(picture, search).to_dict())
+    )
+
+
+async def _answer_patiently(
+    call: Call, picture: Picture, search: dict[str, Any], members: dict[str, str]
+) -> bytes:
+    """Wait for memory until the deadline: it may be the batch's own files that fill it."""
+    while True:
+        try:
+            return await _answer(call, picture, search, **members)
+        except BusyError:
+            call.check()
+        await asyncio.sleep(0.05)

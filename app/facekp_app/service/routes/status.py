@@ -1,0 +1,57 @@
+"""What operators and clients ask about the service itself. None of it needs the key."""
+
+from dataclasses import asdict
+
+from fastapi import APIRouter, Request, Response
+from fastapi.responses import PlainTextResponse
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+
+from facekp.pictures import PICTURE_SUFFIXES
+from facekp.topology import EDGES, REGIONS
+from facekp_app.service.openapi import problem_responses
+from facekp_app.service.problems import BusyError
+from facekp_app.service.schemas import Info, Limits, Status
+from facekp_app.service.state import Service
+
+router = APIRouter(tags=["status"])
+
+
+@router.get("/healthz", summary="Liveness", responses=problem_responses(503))
+async def healthz(request: Request) -> Status:
+    """Red when the engine is dead, and only a restart will help."""
+    if not request.app.state.service.pipeline.healthy:
+        raise BusyError("The engine fails on every batch. Restart the service.")
+    return Status()
+
+
+@router.get("/readyz", summary="Readiness", responses=problem_responses(503))
+async def readyz(request: Request) -> Status:
+    """Green once the model is loaded and warmed up, for as long as the engine works."""
+    return await healthz(request)  # The app does not exist until it is warm.
+
+
+@router.get("/metrics", summary="Prometheus metrics", response_class=PlainTextResponse)
+async def metrics(request: Request) -> Response:
+    registry = request.app.state.service.metrics.registry
+    return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
+
+@router.get("/info", summary="The model, the limits and the meaning of the points")
+async def info(request: Request) -> Info:
+    service: Service = request.app.state.service
+    pipeline, engine = service.pipeline, service.pipeline.engine
+    return Info(
+        version=request.app.version,
+        model=engine.spec.name,
+        engine=engine.name,
+        device=engine.device,
+        detector=pipeline.detector.name,
+        threads=pipeline.threads,
+        workers=service.workers.count,
+        api_key_required=service.settings.api_key is not None,
+        formats=sorted(PICTURE_SUFFIXES),
+        # The model takes only the settings that it names.
+        limits=Limits(**asdict(service.settings) | {"max_memory": service.memory.total}),
+        regions={name: list(points) for name, points in REGIONS.items()},
+        edges=list(EDGES),
+    )

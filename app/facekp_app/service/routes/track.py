@@ -1,0 +1,117 @@
+"""Following faces through video frames, over a WebSocket."""
+
+import asyncio
+import threading
+import time
+from contextlib import suppress
+from typing import Annotated, Any, NamedTuple
+
+import orjson
+from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
+
+from facekp.errors import InvalidOptionError
+from facekp.pictures import Picture, open_picture
+from facekp.tracking import Tracker
+from facekp_app.service.access import SUBPROTOCOL
+from facekp_app.service.calls import Call
+from facekp_app.service.options import SearchOptions
+from facekp_app.service.problems import problem
+from facekp_app.service.state import Service
+from facekp_app.service.tracing import Trace
+from facekp_app.service.uploads.inline import parse_document
+
+router = APIRouter()
+
+#: The server closes a stream with code 1009 on a larger message.
+MAX_MESSAGE_BYTES = 16 * 2**20
+
+
+class _Frame(NamedTuple):
+    number: int
+    arrived: float
+    """Seconds since the stream opened."""
+    message: bytes | str
+
+
+@router.websocket("/track")
+async def track(socket: WebSocket, options: Annotated[SearchOptions, Query()]) -> None:
+    service: Service = socket.app.state.service
+    tracker = Tracker(service.pipeline, **options.search(service.settings))
+    with service.streams.take():
+        await socket.accept(SUBPROTOCOL if SUBPROTOCOL in socket.scope["subprotocols"] else None)
+        with suppress(WebSocketDisconnect):
+            await _Stream(socket, service, tracker).run()
+
+
+class _Stream:
+    """Answers every frame in order, but works only on the newest: none ever waits in a queue."""
+
+    def __init__(self, socket: WebSocket, service: Service, tracker: Tracker) -> None:
+        self._socket, self._service, self._tracker = socket, service, tracker
+        self._newest: _Frame | None = None
+        self._arrival = asyncio.Event()
+        # Work dropped at its deadline may still be running when the next frame starts.
+        self._tracker_lock = threading.Lock()
+        self._reader = asyncio.create_task(self._read())
+
+    async def run(self) -> None:
+        answered = 0
+        try:
+            while True:
+                await self._arrival.wait()
+                if self._reader.done():
+                    return self._reader.result()
+                assert self._newest is not None
+                if answered < self._newest.number:
+                    await self._send(answered, "dropped", {"dropped": True})
+                else:
+                    frame, self._newest = self._newest, None
+                    self._arrival.clear()
+                    await self._send(answered, *await self._answer(frame))
+                answered += 1
+        finally:
+            self._reader.cancel()
+
+    async def _read(self) -> None:
+        opened, number = time.monotonic(), 0
+        try:
+            while (event := await self._socket.receive())["type"] == "websocket.receive":
+                message = event.get("text") or event.get("bytes") or b""
+                self._newest = _Frame(number, time.monotonic() - opened, message)
+                number += 1
+                self._arrival.set()
+        finally:
+            self._arrival.set()
+
+    async def _send(self, number: int, outcome: str, answer: dict[str, Any]) -> None:
+        self._service.metrics.frames.labels(outcome).inc()
+        if not self._reader.done():
+            await self._socket.send_text(orjson.dumps({"frame": number} | answer).decode())
+
+    async def _answer(self, frame: _Frame) -> tuple[str, dict[str, Any]]:
+        trace = Trace(self._socket.state.trace.request_id)
+        try:
+            with Call(self._socket, trace=trace) as call:
+                call.admit(gone=self._reader)
+                call.lease.grow(len(frame.message))
+                picture, seconds = await call.inspect(lambda: self._open(frame))
+
+                def work() -> dict[str, Any]:
+                    with self._tracker_lock, call.stage("track"):
+                        faces = call.count(self._tracker(picture, seconds))
+                    return {"time": round(seconds, 6)} | faces.to_dict()
+
+                return "tracked", await call.run_on(picture, work)
+        except Exception as error:
+            return "problem", {"problem": problem(error, trace.request_id)}
+        finally:
+            self._service.metrics.observe_stages(trace.stages())
+
+    def _open(self, frame: _Frame) -> tuple[Picture, float]:
+        data, seconds = frame.message, frame.arrived
+        if isinstance(data, str):
+            data, members = parse_document(data, optional={"time"})
+            seconds = members.get("time", seconds)
+            if type(seconds) not in (int, float) or not abs(seconds) < 1e15:  # NaN fails too
+                raise InvalidOptionError('"time" must be a finite number of seconds.')
+        return open_picture(data, self._service.pipeline.limits), seconds
