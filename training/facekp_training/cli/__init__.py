@@ -5,7 +5,7 @@ import sys
 import typer
 
 from facekp.errors import FacekpError
-from facekp_training.cli import export, fit, mine, reshape
+from facekp_training.cli import evaluate, export, fit, mine, reshape
 
 app = typer.Typer(
     help="Train, evaluate and export facekp's networks.",
@@ -14,6 +14,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.command()(fit.fit)
+app.command()(evaluate.evaluate)
 app.command()(export.export)
 app.command()(mine.mine)
 app.command()(reshape.reshape)

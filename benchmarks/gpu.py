@@ -1,0 +1,165 @@
+"""The CUDA engine: its answers beside the CPU reference, and its speed beside eager torch.
+
+python -m benchmarks.gpu [CHECKPOINT] [--profile BATCH]
+"""
+
+import argparse
+import itertools
+import os
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import torch
+from PIL import Image
+
+from facekp.arrays import Pixels
+from facekp.checkpoint import ModelSpec, load_checkpoint
+from facekp.cores import available_cores
+from facekp.crops import crop
+from facekp.engines import Batcher, Engine, load_engine
+from facekp.engines.served import ServedNetwork
+from facekp.errors import FacekpError
+from facekp.geometry import crop_transforms
+from facekp.raster import Raster
+from facekp.weights import KEYPOINTS
+
+PHOTO = Path(__file__).parents[1] / "tests/photos/grace_hopper.jpg"
+FACE_FRAME = (265.0, 240.0, 170.0, 0.0)
+BATCHES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
+#: The largest mean distance from the reference, in crop pixels. A tenth of a percent of NME.
+TOLERANCE = 0.1
+
+
+def face_crops(spec: ModelSpec, count: int) -> Pixels:
+    """Crops of one photo's face, each framed a little differently."""
+    with Image.open(PHOTO) as photo:
+        raster = Raster(np.asarray(photo.convert("L" if spec.channels == 1 else "RGB")))
+    frames = FACE_FRAME + np.random.default_rng(0).normal(size=(count, 4)) * (6, 6, 10, 0.1)
+    return crop(raster, crop_transforms(frames, spec.input_size, spec.margin), spec.input_size)
+
+
+def median_ms(call: Callable[[], object], seconds: float = 0.4) -> float:
+    for _ in range(3):
+        call()
+    times: list[float] = []
+    while sum(times) < seconds:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return 1000 * statistics.median(times)
+
+
+def check_answers(engine: Engine, path: Path, crops: Pixels) -> bool:
+    reference = load_engine(path, engine="torch", device="cpu", threads=available_cores())(crops)
+    print("\n| Batch | Mean distance, px | Largest, px | Largest logit change |\n|--:|--:|--:|--:|")
+    agree = True
+    for size in (1, 7, len(crops)):
+        parts = [engine(crops[start : start + size]) for start in range(0, len(crops), size)]
+        points, _, logit = (np.concatenate(values) for values in zip(*parts, strict=True))
+        distance = np.linalg.norm(points - reference.points, axis=-1)
+        change = np.abs(logit - reference.logit).max()
+        print(f"| {size} | {distance.mean():.4f} | {distance.max():.3f} | {change:.3f} |")
+        agree &= bool(distance.mean() <= TOLERANCE)
+    return agree
+
+
+def time_batches(engine: Engine, path: Path, crops: Pixels) -> None:
+    """Both sides take uint8 crops in host memory and give points in host memory."""
+    network = ServedNetwork(load_checkpoint(path)).cuda()
+
+    def eager(batch: Pixels) -> None:
+        with torch.inference_mode():
+            network(torch.from_numpy(batch).cuda()).cpu()
+
+    print("\n| Batch | Engine, ms | Faces/s | Eager fp32, ms | Speed-up |\n|--:|--:|--:|--:|--:|")
+    for size in BATCHES:
+        ours, plain = (median_ms(partial(run, crops[:size])) for run in (engine, eager))
+        rate = 1000 * size / ours
+        print(f"| {size} | {ours:.3f} | {rate:,.0f} | {plain:.3f} | {plain / ours:.1f}× |")
+
+
+def time_callers(engine: Engine, crops: Pixels, seconds: float = 1.5) -> None:
+    batcher = Batcher(engine)
+
+    def caller(deadline: float, index: int) -> list[float]:
+        times = []
+        while (start := time.perf_counter()) < deadline:
+            batcher(crops[index : index + 1])
+            times.append(time.perf_counter() - start)
+        return times
+
+    print("\n| Callers of one face | Faces/s | p50, ms | p99, ms | Mean batch |")
+    print("|--:|--:|--:|--:|--:|")
+    for callers in (1, 8, 64):
+        sizes: list[int] = []
+        batcher.on_batch = sizes.append
+        with ThreadPoolExecutor(callers) as pool:
+            start = time.perf_counter()
+            each = pool.map(partial(caller, start + seconds), range(callers))
+            times = list(itertools.chain.from_iterable(each))
+        rate = len(times) / (time.perf_counter() - start)
+        p50, p99 = 1000 * np.percentile(times, (50, 99))
+        print(f"| {callers} | {rate:,.0f} | {p50:.2f} | {p99:.2f} | {np.mean(sizes):.1f} |")
+
+
+def profile(engine: Engine, crops: Pixels) -> None:
+    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as trace:
+        for _ in range(10):
+            engine(crops)
+    print(f"\n| µs a batch of {len(crops)} | Calls | Kernel |\n|--:|--:|---|")
+    for kernel in sorted(trace.key_averages(), key=lambda k: -k.device_time_total)[:25]:
+        print(
+            f"| {kernel.device_time_total / 10:.0f} | {kernel.count // 10} | {kernel.key[:110]} |"
+        )
+
+
+def load_service(path: Path) -> None:
+    if missing := [name for name in ("fastapi", "dlib") if not find_spec(name)]:
+        print(f"\nThe service was not measured: {' and '.join(missing)} cannot be imported.")
+        return
+    print(flush=True)
+    variables = {"FACEKP_DEVICE": "cuda"} | (
+        {} if path == KEYPOINTS else {"FACEKP_MODEL": str(path.resolve())}
+    )
+    subprocess.run(
+        [sys.executable, "-m", "benchmarks.load"], env=os.environ | variables, check=True
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkpoint", type=Path, nargs="?", default=KEYPOINTS)
+    parser.add_argument("--profile", type=int, metavar="BATCH", help="list the slowest kernels")
+    options = parser.parse_args()
+    path = options.checkpoint
+    start = time.perf_counter()
+    try:
+        engine = load_engine(path, device="cuda", threads=1)
+    except FacekpError as error:
+        sys.exit(str(error))
+    engine.warm_up()
+    print(
+        f"{engine.spec.name} on {torch.cuda.get_device_name()}, torch {torch.__version__}: "
+        f"ready in {time.perf_counter() - start:.1f} s with {torch.cuda.memory_reserved() / 1e6:.0f} MB"
+    )
+    crops = face_crops(engine.spec, max(BATCHES))
+    agree = check_answers(engine, path, crops[:64])
+    time_batches(engine, path, crops)
+    time_callers(engine, crops)
+    if options.profile:
+        profile(engine, crops[: options.profile])
+    load_service(path)
+    if not agree:
+        sys.exit(f"CUDA is more than {TOLERANCE} px from the CPU reference.")
+
+
+if __name__ == "__main__":
+    main()

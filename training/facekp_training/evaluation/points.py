@@ -1,0 +1,140 @@
+"""Point error and calibration, with true boxes and end to end."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from facekp.arrays import Floats, Mask
+from facekp.faces import Faces
+from facekp.geometry import extent_xywh, eye_distance
+from facekp.topology import POINT_COUNT, REGIONS
+from facekp_training.evaluation.faces import TrueFace
+from facekp_training.evaluation.runner import Runner, match
+from facekp_training.evaluation.tables import Row, Table, mean
+
+#: A face with a larger NME has failed. The area under the cumulative error curve ends here too.
+FAILURE_NME = 10.0
+
+
+@dataclass(frozen=True)
+class Placed:
+    """What the pipeline answered for each of ``n`` true faces. NaN stands for no answer."""
+
+    protocol: str
+    faces: list[TrueFace]
+    points: Floats
+    """``(n, 68, 2)``."""
+    radii: Floats
+    """``(n, 68)``."""
+
+    @cached_property
+    def true(self) -> Floats:
+        return np.stack([face.points for face in self.faces])
+
+    @cached_property
+    def distances(self) -> Floats:
+        """``(n, 68)`` in pixels."""
+        return np.asarray(np.linalg.norm(self.points - self.true, axis=-1))
+
+    @cached_property
+    def point_errors(self) -> Floats:
+        """``(n, 68)`` in % of the eye distance, infinite for a missed face."""
+        errors = 100 * self.distances / eye_distance(self.true)[:, None]
+        return np.where(np.isnan(errors), np.inf, errors)
+
+    @cached_property
+    def errors(self) -> Floats:
+        """``(n,)``: each face's NME, infinite if it was missed."""
+        return np.asarray(self.point_errors.mean(axis=1))
+
+    @cached_property
+    def inside(self) -> Floats:
+        """``(n, 68)``: 1 where the true point is within the radius, 0 where not, else NaN."""
+        return np.where(np.isnan(self.radii), np.nan, self.distances <= self.radii)
+
+    def subsets(self) -> Iterator[tuple[str, Mask]]:
+        names = np.array([face.subset for face in self.faces])
+        for name in dict.fromkeys([*names.tolist(), "full"]):
+            yield name, (names == name) | (name == "full")
+
+
+def place(
+    runner: Runner, protocol: str, faces: list[TrueFace], answer: Callable[[int], Faces]
+) -> Placed:
+    """Gather ``answer(index)``, which is one face or none, for every true face."""
+    points = np.full((len(faces), POINT_COUNT, 2), np.nan)
+    radii = np.full((len(faces), POINT_COUNT), np.nan)
+    for index, found in enumerate(runner.map(protocol, answer, range(len(faces)))):
+        if len(found):
+            points[index] = found.keypoints[0]
+            if found.uncertainty is not None:
+                radii[index] = found.uncertainty[0]
+    return Placed(protocol, faces, points, radii)
+
+
+def with_true_boxes(runner: Runner, faces: list[TrueFace]) -> Placed:
+    def answer(index: int) -> Faces:
+        return runner.in_box(faces[index].picture, extent_xywh(faces[index].points))
+
+    return place(runner, "True boxes", faces, answer)
+
+
+def end_to_end(runner: Runner, faces: list[TrueFace]) -> Placed:
+    def answer(index: int) -> Faces:
+        found = runner.search(faces[index].picture)
+        matches = match(extent_xywh(faces[index].points[None]), found.boxes_xywh)
+        return found[matches[matches >= 0]]
+
+    return place(runner, "End to end", faces, answer)
+
+
+def area_under_curve(errors: Floats) -> float:
+    """The mean height of the cumulative error curve from 0 to ``FAILURE_NME``."""
+    return float(np.clip(1 - errors / FAILURE_NME, 0, 1).mean())
+
+
+def subset_table(placed: Placed, *, beside: Placed | None = None) -> Table:
+    """``beside`` adds the NME that another protocol has on the faces that this one found."""
+    scales = np.array([face.scale for face in placed.faces])
+    pixel_errors = np.abs(placed.points - placed.true).mean(axis=(1, 2)) / scales
+    found = np.isfinite(placed.errors)
+    rows = []
+    for name, chosen in placed.subsets():
+        errors = placed.errors[chosen]
+        row: Row = {"subset": name, "faces": len(errors), "found": mean(found[chosen])}
+        row["NME"] = mean(errors)
+        if beside is not None:
+            row[f"NME of those, {beside.protocol.lower()}"] = mean(beside.errors[chosen & found])
+        row["within 8%"] = mean(errors <= 8)
+        row["failure rate"] = mean(errors > FAILURE_NME)
+        row["AUC"] = area_under_curve(errors)
+        row["MAE"] = mean(pixel_errors[chosen])
+        row["in radius"] = mean(placed.inside[chosen])
+        rows.append(row)
+    note = (
+        "NME is in % of the outer eye distance. MAE is per coordinate, in the original's pixels. "
+        "Both are means over the faces found, as is the share of true points in their radius. "
+        f"A missed face counts against the shares, the failure rate (NME > {FAILURE_NME:g}) and "
+        f"the AUC (to {FAILURE_NME:g})."
+    )
+    details = [
+        {"picture": str(face.picture), "NME": float(error) if np.isfinite(error) else None}
+        for face, error in zip(placed.faces, placed.errors, strict=True)
+    ]
+    return Table(placed.protocol, note, rows, details)
+
+
+def region_table(placed: Placed) -> Table:
+    rows: list[Row] = [
+        {"region": region}
+        | {
+            f"NME, {name}": mean(placed.point_errors[chosen][:, points])
+            for name, chosen in placed.subsets()
+        }
+        | {"in radius": mean(placed.inside[:, points])}
+        for region, points in REGIONS.items()
+    ]
+    note = "Means over the faces found. Left and right are the person's own."
+    return Table(f"{placed.protocol}, by region", note, rows)

@@ -1,0 +1,65 @@
+"""Sending many pictures through a pipeline, and matching what it finds with the truth."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+from rich.console import Console
+from rich.progress import track
+
+from facekp.arrays import Floats, Ints
+from facekp.faces import Faces
+from facekp.geometry import extent_xywh, iou, nme
+from facekp.pictures import Source
+from facekp.pipeline import Pipeline
+
+#: A found box is a true face's if their intersection over union is above this.
+MATCH_IOU = 0.3
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+@dataclass(frozen=True)
+class Runner:
+    pipeline: Pipeline
+    min_confidence: float | None = None
+    """None leaves the pipeline's default."""
+
+    def search(self, source: Source) -> Faces:
+        if self.min_confidence is None:
+            return self.pipeline(source)
+        return self.pipeline(source, min_confidence=self.min_confidence)
+
+    def in_box(self, source: Source, box_xywh: Floats) -> Faces:
+        return self.pipeline(source, boxes=box_xywh[None])
+
+    def map(self, title: str, job: Callable[[T], R], items: Sequence[T]) -> list[R]:
+        """Each item's result in order, on all the pipeline's threads, with a progress bar."""
+        console = Console(stderr=True)
+        with ThreadPoolExecutor(self.pipeline.threads) as pool:
+            results = pool.map(job, items)
+            quiet = not console.is_terminal
+            return list(track(results, title, len(items), console=console, disable=quiet))
+
+
+def match(true_xywh: Floats, found_xywh: Floats) -> Ints:
+    """For each true box, the index of its found box or -1. Best overlaps first, one to one."""
+    overlaps = iou(true_xywh, found_xywh)
+    matches = np.full(len(true_xywh), -1)
+    while overlaps.size and overlaps.max() > MATCH_IOU:
+        true, found = np.unravel_index(overlaps.argmax(), overlaps.shape)
+        matches[true] = found
+        overlaps[true, :] = overlaps[:, found] = 0
+    return matches
+
+
+def matched_errors(true: Floats, found: Faces) -> Floats:
+    """The NME ``(n,)`` of each true face ``(n, 68, 2)``: infinite where it was not found."""
+    matches = match(extent_xywh(true), found.boxes_xywh)
+    errors = np.full(len(true), np.inf)
+    hit = matches >= 0
+    errors[hit] = nme(found.keypoints[matches[hit]], true[hit])
+    return errors
