@@ -1,0 +1,55 @@
+"""The ``facekp`` command. Each subcommand is the function of its name in the module of its name."""
+
+import importlib
+import os
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from facekp.errors import FacekpError
+from facekp_app.messages import describe, say
+
+COMMANDS = ("serve", "detect", "align", "track", "morph")
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    """Exits with 0, with 1 if any of the work failed, or with 2 for a wrong command line."""
+    # Work is spread over cores by picture. A BLAS pool would only compete, and is slow to start.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    app = typer.Typer(
+        callback=_facekp,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    # Only the command that runs is imported.
+    for name in [name for name in COMMANDS if name in arguments[:1]] or COMMANDS:
+        app.command()(getattr(importlib.import_module(f"{__name__}.{name}"), name))
+    try:
+        app(arguments, prog_name="facekp")
+    except (FacekpError, OSError) as error:
+        say(f"facekp: {describe(error)}")
+        sys.exit(1)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"facekp {version('facekp')}")
+        raise typer.Exit
+
+
+def _facekp(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """68 facial keypoints for every face in a picture."""

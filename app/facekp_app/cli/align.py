@@ -1,0 +1,68 @@
+"""``facekp align``"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from facekp_app.cli import options
+
+
+def align(
+    paths: options.Pictures,
+    output: Annotated[
+        Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the crops.")
+    ],
+    size: Annotated[
+        int | None,
+        typer.Option(help="A crop's side in pixels.", show_default="256, or 112 for arcface"),
+    ] = None,
+    preset: Annotated[
+        Literal["portrait", "arcface"],
+        typer.Option(help="The whole head, or the framing that face recognition models expect."),
+    ] = "portrait",
+    format: Annotated[
+        Literal["jpeg", "png"], typer.Option("--format", "-f", help="The crops' format.")
+    ] = "jpeg",
+    resume: options.Resume = True,
+    quiet: options.Quiet = False,
+    ray: options.Ray = False,
+    max_faces: options.MaxFaces = 100,
+    min_face_size: options.MinFaceSize = None,
+    min_confidence: options.MinConfidence = 0.5,
+    model: options.Model = None,
+    device: options.Device = None,
+    engine: options.Engine = None,
+    detector: options.Detector = None,
+    yunet_weights: options.YunetWeights = None,
+    download: options.Download = None,
+    threads: options.Threads = None,
+    max_pixels: options.MaxPixels = None,
+    max_bytes: options.MaxBytes = None,
+) -> None:
+    """Save an upright, centred crop of every face, and print each crop's transform."""
+    from facekp_app.folders.jobs import AlignJob, Search
+    from facekp_app.folders.reports import JsonLines
+    from facekp_app.folders.run import run_job
+    from facekp_app.settings import PipelineSettings
+
+    settings = PipelineSettings.load(
+        model=model,
+        device=device,
+        engine=engine,
+        detector=detector,
+        yunet_weights=yunet_weights,
+        download=download,
+        threads=threads,
+        max_pixels=max_pixels,
+        max_bytes=max_bytes,
+    )
+    job = AlignJob(
+        search=Search(max_faces, min_face_size, min_confidence),
+        crops=output.resolve(),
+        size=size,
+        preset=preset,
+        format=format,
+    )
+    if not run_job(job, paths, JsonLines(None), settings, resume=resume, quiet=quiet, ray=ray):
+        raise typer.Exit(1)

@@ -1,0 +1,1 @@
+"""One job over many pictures: ``facekp detect`` and ``facekp align``. ``run`` ties it together."""

@@ -1,0 +1,149 @@
+"""What is done to each picture. A job pickles, so it runs on a thread or on another machine."""
+
+import errno
+import os
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+import numpy as np
+
+from facekp.alignment import Preset, align_faces
+from facekp.drawing import draw_faces
+from facekp.errors import InvalidOptionError
+from facekp.faces import Faces
+from facekp.pictures import Picture, open_picture
+from facekp_app.folders import saving
+from facekp_app.folders.naming import Item
+from facekp_app.messages import describe
+
+if TYPE_CHECKING:
+    from facekp.pipeline import Pipeline
+
+
+class Search(NamedTuple):
+    """The pipeline's options."""
+
+    max_faces: int = 100
+    min_face_size: float | None = None
+    min_confidence: float = 0.5
+    boxes: tuple[tuple[float, ...], ...] | None = None
+
+
+class Outcome(NamedTuple):
+    """What became of one picture."""
+
+    path: str
+    body: dict[str, Any] | None = None
+    """``Faces.to_dict()``, or None if the picture failed."""
+    files: tuple[str, ...] = ()
+    """What was saved for it."""
+    error: str | None = None
+    fatal: bool = False
+    """Every other picture would fail in the same way."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Job(ABC):
+    """Folders are absolute, with links resolved."""
+
+    search: Search
+
+    def __call__(self, pipeline: "Pipeline", item: Item) -> Outcome:
+        """Never raises: a failure is an outcome."""
+        try:
+            picture = open_picture(item.source, pipeline.limits)
+            options = self.search._asdict()
+            if self.search.boxes:
+                options["boxes"] = np.array(self.search.boxes)
+            body, files = self._finish(item, picture, pipeline(picture, **options))
+        except Exception as error:
+            # A box may suit one picture and miss the next. Other options suit all or none.
+            bad_option = isinstance(error, InvalidOptionError) and not self.search.boxes
+            disk_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
+            cause = describe(error, about=item.source)
+            return Outcome(item.path, error=cause, fatal=bad_option or disk_full)
+        return Outcome(item.path, body, tuple(map(str, files)))
+
+    @property
+    @abstractmethod
+    def folders(self) -> list[Path]:
+        """Where it saves files."""
+
+    @abstractmethod
+    def made(self, path: str) -> bool:
+        """Whether an earlier run saved this file, which is then no input."""
+
+    @abstractmethod
+    def _finish(
+        self, item: Item, picture: Picture, faces: Faces
+    ) -> tuple[dict[str, Any], list[Path]]: ...
+
+
+@dataclass(frozen=True, kw_only=True)
+class DetectJob(Job):
+    overlays: Path | None = None
+    pts: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.pts is not None and self.pts == self.overlays:
+            raise InvalidOptionError(
+                "Give --draw another folder than --output, or training would read the overlays."
+            )
+
+    @property
+    def folders(self) -> list[Path]:
+        return [folder for folder in (self.pts, self.overlays) if folder]
+
+    def made(self, path: str) -> bool:
+        if self.overlays and saving.is_saved_picture(path, kind="overlay", folder=self.overlays):
+            return True
+        return self.pts is not None and saving.is_linked_picture(path, folder=self.pts)
+
+    def _finish(
+        self, item: Item, picture: Picture, faces: Faces
+    ) -> tuple[dict[str, Any], list[Path]]:
+        files = []
+        if self.pts and len(faces):
+            files.append((self.pts / item.name).with_name(Path(item.source).name))
+            saving.link_picture(files[-1], item.source)
+            for number, points in enumerate(faces.keypoints, start=1):
+                files.append(self.pts / f"{item.name}_{number}.pts")
+                saving.save_points(files[-1], points)
+        if self.overlays:
+            files.append(self.overlays / f"{item.name}.jpg")
+            overlay = draw_faces(picture.rgb(), faces)
+            saving.save_picture(files[-1], overlay, kind="overlay", source=item.source)
+        return faces.to_dict(), files
+
+
+@dataclass(frozen=True, kw_only=True)
+class AlignJob(Job):
+    crops: Path
+    size: int | None = None
+    preset: Preset = "portrait"
+    format: Literal["jpeg", "png"] = "jpeg"
+
+    @property
+    def folders(self) -> list[Path]:
+        return [self.crops]
+
+    def made(self, path: str) -> bool:
+        return saving.is_saved_picture(path, kind="crop", folder=self.crops)
+
+    def _finish(
+        self, item: Item, picture: Picture, faces: Faces
+    ) -> tuple[dict[str, Any], list[Path]]:
+        suffix = ".png" if self.format == "png" else ".jpg"
+        targets = (self.crops / f"{item.name}_{number}{suffix}" for number in count(1))
+        aligned = align_faces(picture, faces, size=self.size, preset=self.preset)
+        body, files = faces.to_dict(), []
+        for face, crop, transform in zip(body["faces"], *aligned, strict=True):
+            files.append(next(targets))
+            saving.save_picture(files[-1], crop, kind="crop", source=item.source)
+            face |= {"crop": os.fspath(files[-1]), "transform": transform.round(6).tolist()}
+        while saving.discard_picture(next(targets), kind="crop", source=item.source):
+            pass  # An earlier run found more faces.
+        return body, files
