@@ -74,8 +74,7 @@ class Flow:
         )
 
     def _patch(self, picture: Picture) -> Pixels:
-        step = float(np.linalg.norm(self._to_picture[:, 0]))
-        patch = crop(picture.grey(max_step=max(1.0, step)), self._to_picture[None], _PATCH)[0]
+        patch = crop(picture.grey(), self._to_picture[None], _PATCH)[0]
         return np.asarray(cv2.GaussianBlur(patch, (3, 3), 0), np.uint8)
 
 

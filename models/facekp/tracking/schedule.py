@@ -46,7 +46,7 @@ class SearchSchedule:
 
 
 def _thumbnail(picture: Picture) -> Floats:
-    grey = picture.grey(max_step=max(1.0, picture.width / 320)).pixels
+    grey = picture.grey().pixels
     # Averaging a regular sample of the pixels costs the same at any frame size.
     sample = cv2.resize(grey, [4 * side for side in _THUMBNAIL], interpolation=cv2.INTER_LINEAR)
     return cv2.resize(sample, _THUMBNAIL, interpolation=cv2.INTER_AREA).astype(np.float32)

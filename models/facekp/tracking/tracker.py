@@ -4,6 +4,7 @@ import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import asdict
 from functools import partial
 from itertools import count
 from typing import TYPE_CHECKING
@@ -15,7 +16,8 @@ from facekp.errors import InvalidOptionError
 from facekp.faces import Faces
 from facekp.geometry import extent_xywh, iou
 from facekp.pictures import Picture, Source, open_picture
-from facekp.pipeline import Pipeline
+from facekp.pipeline import MAX_FACES, MIN_CONFIDENCE, Pipeline
+from facekp.search.options import SearchOptions
 from facekp.topology import POINT_COUNT
 from facekp.tracking.schedule import SearchSchedule
 from facekp.tracking.track import Track
@@ -28,8 +30,6 @@ _DEFAULT_FRAME_TIME = 1 / 30
 _RECALL = 1.0
 #: Boxes that overlap by more than this are one face.
 _SAME_FACE = 0.4
-#: The network looks a second time at a face that was this many sides from where it was framed.
-_BADLY_FRAMED = 0.12
 #: How far a file is read ahead.
 _AHEAD_FRAMES, _AHEAD_PIXELS = 24, 32_000_000
 
@@ -45,17 +45,15 @@ class Tracker:
         self,
         pipeline: Pipeline,
         *,
-        max_faces: int = 100,
+        max_faces: int = MAX_FACES,
         min_face_size: float | None = None,
-        min_confidence: float = 0.5,
+        min_confidence: float = MIN_CONFIDENCE,
     ) -> None:
-        self._pipeline, self._max_faces, self._min_confidence = pipeline, max_faces, min_confidence
-        self._search = partial(
-            pipeline,
-            max_faces=max_faces,
-            min_face_size=min_face_size,
-            min_confidence=min_confidence,
+        self._pipeline = pipeline
+        self._options = SearchOptions(
+            max_faces=max_faces, min_face_size=min_face_size, min_confidence=min_confidence
         )
+        self._search = partial(pipeline, **asdict(self._options))
         self._schedule = SearchSchedule()
         self._identities = count(1)
         self._tracks: list[Track] = []
@@ -82,7 +80,7 @@ class Tracker:
             for frame in _until_failure(frames, failure):
                 picture, now, due = self._admit(frame.rgb, frame.time)
                 search: Callable[[], Faces] = partial(self._search, picture)
-                if due and len(self._tracks) < self._max_faces and self._pipeline.threads > 1:
+                if due and self._has_room and self._pipeline.threads > 1:
                     search = partial(Future.result, searcher.submit(search))
                 ahead.append((frame, partial(self._step, picture, now, due, search)))
                 if len(ahead) > min(_AHEAD_FRAMES, _AHEAD_PIXELS / picture.width / picture.height):
@@ -119,7 +117,7 @@ class Tracker:
 
     @property
     def _has_room(self) -> bool:
-        return len(self._tracks) < self._max_faces
+        return len(self._tracks) < self._options.max_faces
 
     def _follow(self, picture: Picture, now: float) -> None:
         changed = [track for track in self._tracks if track.carry(picture, now)]
@@ -143,23 +141,18 @@ class Tracker:
     def _look(self, picture: Picture, tracks: list[Track]) -> list[Faces | None]:
         """The network's answer for each track, or None where the face is not there."""
         answers: list[Faces | None] = [None] * len(tracks)
-        framing = {row: track.measured for row, track in enumerate(tracks)}
-        for _ in range(2):
-            framing = {row: points for row, points in framing.items() if _in_view(points, picture)}
-            if not framing:
-                break
-            faces = self._pipeline.follow(picture, np.array(list(framing.values())))
-            for row, face in zip(list(framing), faces, strict=True):
-                answers[row] = face if face.confidence[0] >= self._min_confidence else None
-                moved = np.linalg.norm(face.keypoints[0] - framing.pop(row), axis=1).mean()
-                if answers[row] is not None and moved > _BADLY_FRAMED * tracks[row].side:
-                    framing[row] = face.keypoints[0]
+        rows = [row for row, track in enumerate(tracks) if _in_view(track.measured, picture)]
+        if rows:
+            faces = self._pipeline.follow(picture, np.array([tracks[row].measured for row in rows]))
+            for row, face in zip(rows, faces, strict=True):
+                if face.confidence[0] >= self._options.min_confidence:
+                    answers[row] = face
         return answers
 
     def _adopt(self, picture: Picture, found: Faces, now: float) -> None:
         """Start following the faces of a search that are new, or are lost ones near by."""
         new = [face for face in found if not self._is_followed(face.keypoints[0])]
-        new = new[: self._max_faces - len(self._tracks)]
+        new = new[: self._options.max_faces - len(self._tracks)]
         pairs = [
             (track.distance_to(face.keypoints[0]), row, track)
             for row, face in enumerate(new)

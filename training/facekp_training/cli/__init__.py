@@ -5,7 +5,7 @@ import sys
 import typer
 
 from facekp.errors import FacekpError
-from facekp_training.cli import evaluate, export, fit, mine, reshape
+from facekp_training.cli import evaluate, export, fit, mine, pose, reshape
 
 app = typer.Typer(
     help="Train, evaluate and export facekp's networks.",
@@ -18,6 +18,7 @@ app.command()(evaluate.evaluate)
 app.command()(export.export)
 app.command()(mine.mine)
 app.command()(reshape.reshape)
+app.command()(pose.pose)
 
 
 def main() -> None:

@@ -9,7 +9,7 @@ from facekp.topology import MIRROR, POINT_COUNT, REGIONS
 from facekp_training.reshaping.face_model import FaceModel
 
 #: The jaw points that follow the outline of a turned head. Those on the chin stay where they are.
-_SLIDING = np.array([*range(0, 7), *range(10, 17)])
+_SLIDING = np.array([*range(7), *range(10, 17)])
 _STOPS = 8
 
 

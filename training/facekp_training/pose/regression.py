@@ -1,11 +1,11 @@
-"""Fitting the head-pose regressor, and measuring it."""
+"""Fitting the head-pose regressor."""
 
 import numpy as np
 import torch
 from torch import nn
 
 from facekp.arrays import Floats
-from facekp.pose import PoseRegressor, head_pose, normalise
+from facekp.pose import PoseRegressor, normalise
 from facekp.topology import MIRROR, POINT_COUNT
 from facekp_training.pose.projections import Projector, project
 
@@ -53,26 +53,6 @@ def fit_regressor(
             bias=bias * _DEGREES_PER_UNIT - mean @ linear,
         )
     )
-
-
-def angle_errors(
-    projector: Projector,
-    *,
-    regressor: PoseRegressor | None = None,
-    count: int = 2000,
-    nearness: float = 0.0,
-    outline: float = 0.0,
-    noise: float = 0.0,
-) -> Floats:
-    """Absolute errors ``(count, 3)`` in degrees on fresh heads, with each angle up to 45°.
-
-    ``noise`` is the standard deviation added to each coordinate, in eye distances.
-    """
-    pose = projector.rng.uniform(-45, 45, (count, 3))
-    points = project(projector.heads(count), pose, nearness=nearness, outline=outline)
-    points += projector.rng.normal(0, noise, points.shape)
-    errors: Floats = np.abs(head_pose(points, regressor=regressor) - pose)
-    return errors
 
 
 def _examples(projector: Projector, offsets: Floats, count: int) -> tuple[Floats, Floats]:
