@@ -18,7 +18,7 @@ if sys.platform != "win32":
 class Journal:
     """A line with the run's ``recipe``, then a JSON line for each finished picture.
 
-    Entries count only under the same recipe, while their picture is unchanged and their files exist.
+    An entry counts under the same recipe, while its picture is unchanged and its files exist.
     """
 
     def __init__(self, path: Path, recipe: str, *, resume: bool) -> None:

@@ -1,9 +1,9 @@
 """A job over many pictures on this machine's cores."""
 
-from collections import deque
 from collections.abc import Generator, Iterable
-from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
 
+from facekp.in_order import map_in_order
 from facekp_app.folders.jobs import Job, Outcome
 from facekp_app.folders.naming import Item
 from facekp_app.settings import PipelineSettings
@@ -17,16 +17,5 @@ def map_pictures(
 ) -> Generator[Outcome, None, None]:
     """One outcome for each item, in order."""
     pipeline = settings.build_pipeline()
-    pending: deque[Future[Outcome]] = deque()
-    pool = ThreadPoolExecutor(pipeline.threads, thread_name_prefix="picture")
-    try:
-        for item in items:
-            pending.append(pool.submit(job, pipeline, item))
-            while pending and (
-                pending[0].done() or len(pending) > _AHEAD_PER_WORKER * pipeline.threads
-            ):
-                yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
-    finally:
-        pool.shutdown(cancel_futures=True)
+    ahead = _AHEAD_PER_WORKER * pipeline.threads
+    yield from map_in_order(partial(job, pipeline), items, threads=pipeline.threads, ahead=ahead)

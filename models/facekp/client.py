@@ -1,0 +1,209 @@
+"""A client for the HTTP service that gives the same ``Faces`` as a local ``Pipeline``."""
+
+import math
+import os
+import random
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from email.utils import parsedate_to_datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import httpx
+import numpy as np
+from numpy.typing import ArrayLike
+
+from facekp.errors import FacekpError, InvalidOptionError
+from facekp.faces import Faces
+
+if TYPE_CHECKING:
+    from facekp.pictures import Source
+
+_TRY_AGAIN = (429, 503)
+_SHORTEST_WAIT = 0.05
+
+
+class ServiceError(FacekpError):
+    """The service refused or failed, or could not be reached."""
+
+    def __init__(self, detail: str, problem: Mapping[str, Any] | None = None) -> None:
+        super().__init__(detail)
+        self.problem = dict(problem or {})
+        """The service's problem document, with its ``request_id``."""
+        self.status: int | None = self.problem.get("status")
+        """The HTTP status, or None if there was no answer."""
+
+
+class Client:
+    """Safe to share between threads. It keeps connections open until ``close()``."""
+
+    def __init__(
+        self,
+        url: str = "http://localhost:8000",
+        *,
+        api_key: str | None = None,
+        timeout: float = 90.0,
+        max_wait: float = 60.0,
+        transport: httpx.BaseTransport | None = None,
+    ) -> None:
+        """A busy service is asked again after its ``Retry-After``, for up to ``max_wait`` seconds.
+
+        ``transport`` sets a proxy or a certificate authority; the environment is not read.
+        """
+        if not url.lower().startswith(("http://", "https://")):
+            raise InvalidOptionError(
+                f"The URL must start with http:// or https://, unlike {url!r}."
+            )
+        if api_key and not all("!" <= character <= "~" for character in api_key):
+            # Checked here because httpx would quote the key in its error.
+            raise InvalidOptionError("The API key must be ASCII, without spaces or line breaks.")
+        self._max_wait = max_wait
+        self._http = httpx.Client(
+            base_url=url,
+            headers={"Authorization": f"Bearer {api_key}"} if api_key else None,
+            timeout=timeout,
+            transport=transport,
+            trust_env=False,
+        )
+
+    def __call__(
+        self,
+        source: "Source",
+        *,
+        max_faces: int | None = None,
+        min_face_size: float | None = None,
+        min_confidence: float | None = None,
+        boxes: ArrayLike | None = None,
+    ) -> Faces:
+        """As ``Pipeline.__call__``, to two decimals. ``None`` leaves an option to the service."""
+        query = _query(max_faces, min_face_size, min_confidence)
+        if boxes is not None:
+            rows = np.atleast_2d(np.asarray(boxes, float)).tolist()
+            # No boxes at all would read as a request to search.
+            query["box"] = [",".join(map(str, row)) for row in rows] or [""]
+        headers = {"Content-Type": "application/octet-stream"}
+        request = self._http.build_request(
+            "POST", "/keypoints", params=query, content=_content(source), headers=headers
+        )
+        return Faces.from_dict(self._send(request))
+
+    def batch(
+        self,
+        sources: Iterable["Source"],
+        *,
+        max_faces: int | None = None,
+        min_face_size: float | None = None,
+        min_confidence: float | None = None,
+    ) -> list[Faces | ServiceError]:
+        """For each source, in order, its faces or the error that it met.
+
+        Any number may be given: they go in as many requests as the service's limits call for.
+        """
+        query = _query(max_faces, min_face_size, min_confidence)
+        results: list[Faces | ServiceError] = []
+        for group in _groups(map(_content, sources), self.info()["limits"]):
+            files = [("files", (f"{number}", content)) for number, content in enumerate(group)]
+            request = self._http.build_request(
+                "POST", "/keypoints/batch", params=query, files=files
+            )
+            for result in self._send(request)["results"]:
+                problem = result.get("problem")
+                results.append(
+                    ServiceError(problem["detail"], problem) if problem else Faces.from_dict(result)
+                )
+        return results
+
+    def info(self) -> dict[str, Any]:
+        """The service's model, device, limits and point regions."""
+        return self._send(self._http.build_request("GET", "/info"))
+
+    def close(self) -> None:
+        self._http.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _send(self, request: httpx.Request) -> dict[str, Any]:
+        deadline = time.monotonic() + self._max_wait
+        while True:
+            try:
+                response = self._http.send(request)
+            except httpx.HTTPError as error:
+                place = request.url.netloc.decode()
+                cause = str(error) or type(error).__name__
+                raise ServiceError(f"No answer from the service at {place}: {cause}") from error
+            wait = _retry_after(response) if response.status_code in _TRY_AGAIN else math.inf
+            if wait == math.inf or time.monotonic() + wait > deadline:
+                return _body(response)
+            # Callers that were refused together should not all come back together.
+            time.sleep(wait * random.uniform(1, 1.25))
+
+
+def _query(
+    max_faces: int | None, min_face_size: float | None, min_confidence: float | None
+) -> dict[str, Any]:
+    options = {
+        "max_faces": max_faces,
+        "min_face_size": min_face_size,
+        "min_confidence": min_confidence,
+    }
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def _content(source: "Source") -> bytes:
+    """A file goes as it is. Pixels go as a PNG, so that the service sees the very same ones."""
+    if isinstance(source, str | os.PathLike):
+        return Path(source).read_bytes()
+    if isinstance(source, bytes | bytearray | memoryview):
+        return bytes(source)
+    from facekp.pictures import encode_picture, open_picture
+
+    return encode_picture(open_picture(source).rgb(), "png")
+
+
+def _groups(contents: Iterable[bytes], limits: Mapping[str, int]) -> Iterator[list[bytes]]:
+    # The rest of the limit is room for the form's own headers.
+    room = 0.9 * limits["max_batch_bytes"]
+    group: list[bytes] = []
+    for whole in contents:
+        content = whole[: limits["max_bytes"] + 1]  # Enough to be refused by itself.
+        if len(group) == limits["max_files"] or (group and sum(map(len, [*group, content])) > room):
+            yield group
+            group = []
+        group.append(content)
+    if group:
+        yield group
+
+
+def _retry_after(response: httpx.Response) -> float:
+    """Seconds to wait. The header holds a number or a date."""
+    value = response.headers.get("Retry-After", "1").strip()
+    try:
+        seconds = (
+            int(value)
+            if value.isdecimal()
+            else parsedate_to_datetime(value).timestamp() - time.time()
+        )
+    except ValueError:
+        seconds = 1
+    return max(seconds, _SHORTEST_WAIT)
+
+
+def _body(response: httpx.Response) -> dict[str, Any]:
+    try:
+        body = response.json()
+    except ValueError:
+        body = None
+    status = {"status": response.status_code}
+    if isinstance(body, dict) and response.is_success:
+        return body
+    if isinstance(body, dict) and isinstance(body.get("detail"), str):
+        raise ServiceError(body["detail"], body | status)
+    raise ServiceError(
+        f"The answer was {response.status_code} {response.reason_phrase}, and not in facekp's form. "
+        "Check the URL, and any proxy on the way.",
+        status,
+    )
