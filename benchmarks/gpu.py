@@ -146,10 +146,9 @@ def main() -> None:
     except FacekpError as error:
         sys.exit(str(error))
     engine.warm_up()
-    print(
-        f"{engine.spec.name} on {torch.cuda.get_device_name()}, torch {torch.__version__}: "
-        f"ready in {time.perf_counter() - start:.1f} s with {torch.cuda.memory_reserved() / 1e6:.0f} MB"
-    )
+    seconds, megabytes = time.perf_counter() - start, torch.cuda.memory_reserved() / 1e6
+    print(f"{engine.spec.name} on {torch.cuda.get_device_name()}, torch {torch.__version__}")
+    print(f"Ready in {seconds:.1f} s, with {megabytes:.0f} MB of GPU memory reserved.")
     crops = face_crops(engine.spec, max(BATCHES))
     agree = check_answers(engine, path, crops[:64])
     time_batches(engine, path, crops)

@@ -1,6 +1,7 @@
 """Turning a checkpoint into an int8 OpenVINO model."""
 
 import logging
+import math
 import sys
 import warnings
 from contextlib import redirect_stdout
@@ -55,8 +56,8 @@ def quantise(checkpoint: Checkpoint, crops: Pixels, **extra) -> Checkpoint:
 def _convert(checkpoint: Checkpoint) -> Any:
     shape = [1, *checkpoint.spec.crop_shape]
     with warnings.catch_warnings():
+        # OpenVINO converts with this, and torch has deprecated it.
         warnings.filterwarnings("ignore", "`torch.jit.trace")
-        warnings.filterwarnings("ignore", category=torch.jit.TracerWarning)
         return ov.convert_model(
             ServedNetwork(checkpoint).fold(),
             example_input=torch.zeros(shape),
@@ -80,5 +81,6 @@ def _float_operations(model: Any) -> list[str]:
 def _is_heavy(operation: Any) -> bool:
     if operation.get_type_name() == "MatMul":
         weights = operation.input_value(1).get_node()
-        return weights.get_type_name() == "Constant" and np.prod(weights.shape) >= _LARGE_LAYER
+        size: int = math.prod(weights.shape) if weights.get_type_name() == "Constant" else 0
+        return size >= _LARGE_LAYER
     return bool(operation.get_type_name() == "Convolution")

@@ -2,6 +2,7 @@
 
 import math
 from collections import deque
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from facekp.arrays import Floats, Pixels
 from facekp.checkpoint import Checkpoint
 from facekp.engines.protocol import Prediction, blank_rows, check_crops
 from facekp.engines.usage_reports import disable_usage_reports
-from facekp.errors import ModelError
+from facekp.errors import EngineError, ModelError
 
 disable_usage_reports()
 
@@ -39,10 +40,16 @@ class OpenVinoEngine:
 
     def __init__(self, export: Checkpoint, *, threads: int) -> None:
         self.spec = export.spec
-        self._compiled = _compile(export, threads)
-        self.lanes: int = max(1, int(self._compiled.get_property("NUM_STREAMS")))
+        self.lanes = threads
         self.batch_size = self.lanes * max(1, _PIXELS_PER_STREAM // math.prod(self.spec.input_size))
         self._idle: deque[_Slot] = deque()
+        core = ov.Core()
+        # Compiling takes a fifth of a second, in which the caller can load a detector or a picture.
+        compiler = ThreadPoolExecutor(1, "facekp-compile")
+        self._compiled = compiler.submit(
+            core.compile_model, _read(core, export), "CPU", _settings(threads)
+        )
+        compiler.shutdown(wait=False)
 
     def warm_up(self) -> None:
         self(np.zeros((2 * self.lanes, *self.spec.crop_shape), np.uint8))
@@ -71,14 +78,20 @@ class OpenVinoEngine:
         try:
             return self._idle.pop()
         except IndexError:
-            request = self._compiled.create_infer_request()
+            request = self._compiled_model().create_infer_request()
             crop, row = request.get_input_tensor().data[0], request.get_output_tensor().data[0]
             return _Slot(request, crop, row)
 
+    def _compiled_model(self) -> Any:
+        try:
+            return self._compiled.result()
+        except RuntimeError as error:
+            cause = str(error).strip().rpartition("\n")[2]
+            raise EngineError(f"OpenVINO cannot compile {self.spec.name}: {cause}") from error
 
-def _compile(export: Checkpoint, threads: int) -> Any:
+
+def _read(core: Any, export: Checkpoint) -> Any:
     spec = export.spec
-    core = ov.Core()
     try:
         model = core.read_model(export.tensors["xml"].tobytes(), ov.Tensor(export.tensors["bin"]))
         shapes = tuple(model.input().shape), tuple(model.output().shape)
@@ -88,7 +101,11 @@ def _compile(export: Checkpoint, threads: int) -> Any:
         ) from error
     if shapes != ((1, *spec.crop_shape), blank_rows(spec, 1).shape):
         raise ModelError(f"The export of {spec.name} does not fit its header. Export it again.")
-    settings = {
+    return model
+
+
+def _settings(threads: int) -> dict[str, str]:
+    return {
         "NUM_STREAMS": str(threads),
         "INFERENCE_NUM_THREADS": str(threads),
         "ENABLE_HYPER_THREADING": "YES",
@@ -98,4 +115,3 @@ def _compile(export: Checkpoint, threads: int) -> Any:
         "INFERENCE_PRECISION_HINT": "f32",
         "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0",
     }
-    return core.compile_model(model, "CPU", settings)

@@ -55,7 +55,7 @@ def _draw_face(axes: Axes, placed: Placed, index: int) -> None:
     axes.imshow(open_picture(face.picture).rgb())
     for contour in CONTOURS:
         axes.plot(*placed.points[index, list(contour)].T, color="red", linewidth=0.8)
-    axes.scatter(*face.points.T, s=2, color="lime", zorder=3)
+    axes.scatter(face.points[:, 0], face.points[:, 1], s=2, color="lime", zorder=3)
     reach = 0.7 * side
     axes.set(xlim=(x - reach, x + reach), ylim=(y + reach, y - reach), xticks=[], yticks=[])
     score = f"NME {error:.2f}" if np.isfinite(error) else "not found"
