@@ -27,7 +27,7 @@ class Projector:
         self._neutral -= self._neutral[:POINT_COUNT].mean(axis=0)
 
     def heads(self, count: int) -> Floats:
-        """Random identities and expressions ``(n, v, 3)``: the 68 points, then points on the cheeks."""
+        """Random identities and expressions ``(n, v, 3)``: the 68 points, then the cheeks."""
         identity = self.rng.standard_normal((count, len(self._identity)))
         expression = self.rng.uniform(*self.model.expression_range, (count, len(self._expression)))
         expression *= self.rng.random(expression.shape) < self.rng.random((count, 1))
@@ -39,7 +39,7 @@ class Projector:
         return heads
 
     def bends(self, count: int, reach: float) -> Floats:
-        """Smooth random offsets ``(n, v, 3)`` of unit size, alike within ``reach`` of each other."""
+        """Smooth random offsets ``(n, v, 3)`` of unit size, alike over distances of ``reach``."""
         gaps = np.linalg.norm(self._neutral[:, None] - self._neutral, axis=-1)
         covariance = np.exp(-0.5 * (gaps / reach) ** 2) + 1e-6 * np.eye(len(gaps))
         noise = self.rng.standard_normal((count * 3, len(gaps)))

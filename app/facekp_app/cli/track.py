@@ -1,0 +1,55 @@
+"""``facekp track``"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from facekp_app.cli import options
+
+
+def track(
+    video: Annotated[Path, typer.Argument(help="MP4, MOV, MKV, WebM, AVI, GIF and others.")],
+    output: Annotated[
+        Path | None,
+        typer.Option("--output", "-o", metavar="FILE", help="Write the lines here."),
+    ] = None,
+    draw: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Also write the video with points, as .mp4 or .gif."),
+    ] = None,
+    quiet: options.Quiet = False,
+    max_faces: options.MaxFaces = 100,
+    min_face_size: options.MinFaceSize = None,
+    min_confidence: options.MinConfidence = 0.5,
+    model: options.Model = None,
+    device: options.Device = None,
+    engine: options.Engine = None,
+    detector: options.Detector = None,
+    yunet_weights: options.YunetWeights = None,
+    download: options.Download = None,
+    threads: options.Threads = None,
+    max_pixels: options.MaxPixels = None,
+) -> None:
+    """Follow the faces of a video, and print one JSON line a frame."""
+    from facekp.tracking import Tracker
+    from facekp.video import VideoReader
+    from facekp_app.settings import PipelineSettings
+    from facekp_app.videos import prepare_outputs, report_tracks
+
+    pipeline = PipelineSettings.load(
+        model=model,
+        device=device,
+        engine=engine,
+        detector=detector,
+        yunet_weights=yunet_weights,
+        download=download,
+        threads=threads,
+        max_pixels=max_pixels,
+    ).build_pipeline()
+    tracker = Tracker(
+        pipeline, max_faces=max_faces, min_face_size=min_face_size, min_confidence=min_confidence
+    )
+    with VideoReader(video, limits=pipeline.limits) as reader:
+        prepare_outputs([video], video=draw, text=output)
+        report_tracks(tracker, reader, output=output, draw=draw, quiet=quiet)
