@@ -18,25 +18,30 @@ _HEAD_REACH = {
 }
 
 
-def mesh_points(face: Floats, size: tuple[int, int]) -> Floats:
-    """A face's points ``(68, 2)``, a ring around the head, and points on the frame."""
-    centre = face.mean(axis=0)
-    # A face that the border cuts pushes the edge outward, so that the mesh never turns inside out.
-    room = 0.05 * np.ptp(face, axis=0)
-    low = np.minimum(face.min(axis=0) - room, -0.5)
-    high = np.maximum(face.max(axis=0) + room, np.array(size) - 0.5)
+def mesh_points(faces: Floats, size: tuple[int, int]) -> Floats:
+    """Matching points ``(n, k, 2)`` for faces ``(n, 68, 2)`` in pictures of one size.
 
-    outline = face[list(_HEAD_REACH)]
+    They are each face's own, then a ring around the head, then points on the frame.
+    """
+    centre = faces.mean(axis=1, keepdims=True)
+    # A face that the border cuts pushes the frame outward, so the mesh never turns inside out.
+    room = 0.05 * np.ptp(faces, axis=1, keepdims=True)
+    low = np.minimum(faces.min(axis=1, keepdims=True) - room, -0.5)
+    high = np.maximum(faces.max(axis=1, keepdims=True) + room, np.array(size) - 0.5)
+
+    outline = faces[:, list(_HEAD_REACH)]
     outward = outline - centre
-    to_edge = np.where(outward > 0, high - outline, outline - low) / (np.abs(outward) + 1e-9)
-    reach = np.minimum(list(_HEAD_REACH.values()), 0.7 * to_edge.min(axis=1))
+    to_frame = np.where(outward > 0, high - outline, outline - low) / (np.abs(outward) + 1e-9)
+    # One reach for all, or the ring would mark different parts of each head.
+    reach = np.minimum(list(_HEAD_REACH.values()), 0.4 * to_frame.min(axis=(0, 2)))
     ring = outline + reach[:, None] * outward
 
-    # Points on the edge keep level with the head, or moving it far would fold the background.
-    xs, ys = np.array([low, ring.min(axis=0), centre, ring.max(axis=0), high]).T
-    edge = [(x, y) for x in xs for y in ys[[0, -1]]]
-    edge += [(x, y) for x in xs[[0, -1]] for y in ys[1:-1]]
-    return np.vstack([face, ring, edge])
+    # Points on the frame keep level with the head, or moving it far would fold the background.
+    first, last = ring.min(axis=1, keepdims=True), ring.max(axis=1, keepdims=True)
+    levels = np.concatenate([low, first, centre, last, high], axis=1)
+    columns, rows = np.array([(x, y) for x in range(5) for y in range(5) if {x, y} & {0, 4}]).T
+    frame = np.stack([levels[:, columns, 0], levels[:, rows, 1]], axis=-1)
+    return np.concatenate([faces, ring, frame], axis=1)
 
 
 def triangulate(points: Floats) -> Ints:

@@ -60,11 +60,12 @@ def morph(
 
 def _frames(stills: list[Still], count: int) -> Iterator[Pixels]:
     height, width = stills[0].rgb.shape[:2]
-    meshed = [Still(rgb, mesh_points(points, (width, height))) for rgb, points in stills]
     steps = np.diff(np.linspace(0, count - 1, len(stills)).round().astype(int))
-    yield meshed[0].rgb.copy()
-    for (start, end), length in zip(pairwise(meshed), steps.tolist(), strict=True):
-        triangles = triangulate((start.points + end.points) / 2)
+    yield stills[0].rgb.copy()
+    for pair, length in zip(pairwise(stills), steps.tolist(), strict=True):
+        meshes = mesh_points(np.array([still.points for still in pair]), (width, height))
+        start, end = (Still(still.rgb, mesh) for still, mesh in zip(pair, meshes, strict=True))
+        triangles = triangulate(meshes.mean(axis=0))
         for step in range(1, length):
             yield blend(start, end, triangles, step / length)
         yield end.rgb.copy()

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from facekp.arrays import Floats, Pixels
+from facekp.arrays import Floats, Mask, Pixels
 from facekp.crops import crop
 from facekp.geometry import crop_transforms, frames_from_points, invert, transform_points
 from facekp.pictures import Picture
@@ -49,11 +49,7 @@ class Flow:
 
     def carry(self, picture: Picture) -> Carried:
         """Move on to the next frame."""
-        found, seen, error = cv2.calcOpticalFlowPyrLK(  # type: ignore[call-overload]
-            self._key, self._patch(picture), self._points, None, winSize=_WINDOW, maxLevel=2,
-            criteria=_STOP,
-        )  # fmt: skip
-        seen = seen[:, 0].astype(bool)
+        found, seen, error = self._match(self._patch(picture))
         weights = _ON_HEAD * seen + 1e-6
         fit = fit_similarity(self._points, found, weights)
         # Lips and lids move by themselves: refit to the points that moved together.
@@ -69,9 +65,16 @@ class Flow:
             points=transform_points(before, found),
             head_motion=_chained(self._to_picture, invert(before)),
             bend=np.linalg.norm(found - on_head, axis=1) * _MARGIN / _PATCH[0],
-            mismatch=np.where(seen, error[:, 0], np.median(error[seen]) if seen.any() else 255)
+            mismatch=np.where(seen, error, np.median(error[seen]) if seen.any() else 255)
             / self._contrast,
         )
+
+    def _match(self, patch: Pixels) -> tuple[Floats, Mask, Floats]:
+        """Each point's place in the patch, whether it has one, and the grey difference there."""
+        found, seen, error = cv2.calcOpticalFlowPyrLK(
+            self._key, patch, self._points, None, winSize=_WINDOW, maxLevel=2, criteria=_STOP
+        )
+        return found.astype(float), seen[:, 0].astype(bool), error[:, 0].astype(float)
 
     def _patch(self, picture: Picture) -> Pixels:
         patch = crop(picture.grey(), self._to_picture[None], _PATCH)[0]
@@ -79,4 +82,4 @@ class Flow:
 
 
 def _chained(second: Floats, first: Floats) -> Floats:
-    return second @ np.vstack([first, [0, 0, 1]])
+    return np.column_stack([second[:, :2] @ first[:, :2], second @ [*first[:, 2], 1]])

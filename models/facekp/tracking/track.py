@@ -23,6 +23,14 @@ _NO_MOTION = np.eye(2, 3)
 class Track:
     """For each frame: ``carry``, then ``correct`` if that asked for it, then ``settle``."""
 
+    face: Faces
+    """The network's latest answer."""
+    side: float
+    """The face's size in that answer, in pixels."""
+    measured: Floats
+    """``(68, 2)``: the latest points from the network or the flow, not steadied."""
+    _flow: Flow
+
     def __init__(self, identity: int, picture: Picture, face: Faces, time: float) -> None:
         self.identity = identity
         self.points: Floats = face.keypoints[0].astype(np.float64)
@@ -54,7 +62,7 @@ class Track:
     def correct(self, picture: Picture, face: Faces, time: float) -> None:
         """Take the network's answer for this frame, a ``Faces`` of one."""
         self.face, self._seen = face, time
-        self.measured: Floats = face.keypoints[0].astype(np.float64)
+        self.measured = face.keypoints[0].astype(np.float64)
         self.side = float(frames_from_points(face.keypoints)[0, 2])
         self._flow = Flow(picture, self.measured)
 

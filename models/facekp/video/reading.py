@@ -10,8 +10,8 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from facekp.arrays import Pixels
-from facekp.errors import DamagedPictureError, TooLargeError, UnsupportedPictureError
-from facekp.pictures import PictureLimits
+from facekp.errors import DamagedPictureError, UnsupportedPictureError
+from facekp.pictures import DEFAULT_LIMITS, PictureLimits
 
 #: Containers that hold their own frames. FFmpeg also opens playlists, which name other files.
 _CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,flv,asf,ogg,mxf,h264,hevc,ivf,yuv4mpegpipe"
@@ -41,9 +41,9 @@ class VideoReader:
     duration: float | None
     """Seconds, if the file says."""
 
-    def __init__(self, path: str | Path, *, limits: PictureLimits | None = None) -> None:
+    def __init__(self, path: str | Path, *, limits: PictureLimits = DEFAULT_LIMITS) -> None:
         self._path = Path(path)
-        self._max_pixels = (limits or PictureLimits()).max_pixels
+        self._limits = limits
         # The prefix keeps a name with a colon from being read as a network address.
         options = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS}
         try:
@@ -100,18 +100,12 @@ class VideoReader:
         stream = cast(av.VideoStream | None, self._container.streams.best("video"))
         if stream is None or stream.codec_context is None:
             raise UnsupportedPictureError(f"{self._path} has no video that can be decoded.")
-        self._check_size(stream.width, stream.height)
+        self._limits.check_size(stream.width, stream.height)
         stream.thread_type = "AUTO"
         # The size may change part-way, and the decoder is the first to know.
-        stream.codec_context.options = {"max_pixels": str(min(2 * self._max_pixels, 2**31 - 1))}
+        padded = min(2 * self._limits.max_pixels, 2**31 - 1)
+        stream.codec_context.options = {"max_pixels": str(padded)}
         return stream
-
-    def _check_size(self, width: int, height: int) -> None:
-        if width * height > self._max_pixels:
-            raise TooLargeError(
-                f"The frames of {self._path} are {width}×{height}, over the limit of "
-                f"{self._max_pixels:,} pixels. Scale the video down or raise max_pixels."
-            )
 
     def _time_of(self, frame: av.VideoFrame, previous: float | None) -> float:
         if frame.pts is None:
@@ -123,7 +117,7 @@ class VideoReader:
 
     def _as_shown(self, frame: av.VideoFrame) -> Pixels:
         width = max(1, round(frame.width * (self._stream.sample_aspect_ratio or 1)))
-        self._check_size(width, frame.height)
+        self._limits.check_size(width, frame.height)
         converted = self._converter.reformat(frame, width=width, format="rgb24", threads=1)
         rgb: cv2.typing.MatLike = converted.to_ndarray()
         if (matrix := frame.side_data.get("DISPLAYMATRIX")) is not None:

@@ -1,6 +1,5 @@
 """Encoding frames as H.264 MP4 or GIF, as they come."""
 
-import math
 from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from itertools import chain
@@ -124,14 +123,14 @@ class _Gif:
     """Each frame with a palette of its own, so that no frame has to wait for the others."""
 
     def __init__(self, container: OutputContainer, width: int, height: int, fps: float) -> None:
-        self.stream = cast(av.VideoStream, container.add_stream("gif", _rate(fps)))
+        self.stream = container.add_stream("gif", _rate(fps))
         self.stream.width, self.stream.height, self.stream.pix_fmt = width, height, "pal8"
 
     def convert(self, rgb: Pixels) -> av.VideoFrame:
         image = Image.fromarray(rgb).resize((self.stream.width, self.stream.height))
-        # Choosing colours takes long, and a sample of the pixels gives nearly the same choice.
-        stride = max(1, math.isqrt(rgb.size // 3 // 6000))
-        chosen = Image.fromarray(rgb[::stride, ::stride]).quantize(256)
+        # An octree keeps rare colours, such as the lips', that median cut loses. Its own mapping
+        # of pixels is coarse, though, so it only chooses the palette.
+        chosen = Image.fromarray(rgb[::2, ::2]).quantize(256, Image.Quantize.FASTOCTREE)
         indexed = image.quantize(palette=chosen, dither=Image.Dither.NONE)
         colours = np.array(indexed.getpalette(), np.uint8).reshape(-1, 3)
         argb = np.full((256, 4), 255, np.uint8)

@@ -20,19 +20,20 @@ class Projector:
         self.model, self.rng = model, rng
         cheeks = _cheek_vertices(model).ravel()
         scale = np.array([1, -1, -1]) / eye_distance(model.landmarks(model.neutral))
-        self._neutral, self._identity, self._expression = (
+        self.neutral, self._identity, self._expression = (
             np.concatenate([model.landmarks(values), values[..., cheeks, :]], axis=-2) * scale
             for values in (model.neutral, model.identity, model.expression)
         )
-        self._neutral -= self._neutral[:POINT_COUNT].mean(axis=0)
+        self.neutral -= self.neutral[:POINT_COUNT].mean(axis=0)
 
     def heads(self, count: int) -> Floats:
         """Random identities and expressions ``(n, v, 3)``: the 68 points, then the cheeks."""
         identity = self.rng.standard_normal((count, len(self._identity)))
-        expression = self.rng.uniform(*self.model.expression_range, (count, len(self._expression)))
+        low, high = self.model.expression_range
+        expression = self.rng.uniform(low, high, (count, len(self._expression)))
         expression *= self.rng.random(expression.shape) < self.rng.random((count, 1))
         heads: Floats = (
-            self._neutral
+            self.neutral
             + np.tensordot(identity, self._identity, 1)
             + np.tensordot(expression, self._expression, 1)
         )
@@ -40,7 +41,7 @@ class Projector:
 
     def bends(self, count: int, reach: float) -> Floats:
         """Smooth random offsets ``(n, v, 3)`` of unit size, alike over distances of ``reach``."""
-        gaps = np.linalg.norm(self._neutral[:, None] - self._neutral, axis=-1)
+        gaps = np.linalg.norm(self.neutral[:, None] - self.neutral, axis=-1)
         covariance = np.exp(-0.5 * (gaps / reach) ** 2) + 1e-6 * np.eye(len(gaps))
         noise = self.rng.standard_normal((count * 3, len(gaps)))
         offsets: Floats = noise @ np.linalg.cholesky(covariance).T
@@ -56,8 +57,8 @@ class Projector:
         mirrored = shapes[:, MIRROR] * [-1, 1]
         asymmetry = np.linalg.norm(shapes - mirrored, axis=(1, 2))
         mean = (shapes + mirrored)[asymmetry <= np.quantile(asymmetry, 1 / 3)].mean(axis=0)
-        neutral = self._neutral[:POINT_COUNT, :2]
-        offsets = np.zeros_like(self._neutral)
+        neutral = self.neutral[:POINT_COUNT, :2]
+        offsets: Floats = np.zeros_like(self.neutral)
         offsets[:POINT_COUNT, :2] = mean * np.linalg.norm(neutral) / np.linalg.norm(mean) - neutral
         offsets[POINT_COUNT:] = offsets[_SLIDING].repeat(_STOPS, axis=0)
         return offsets

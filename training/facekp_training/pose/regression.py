@@ -82,8 +82,9 @@ def _examples(projector: Projector, offsets: Floats, count: int) -> tuple[Floats
 def _jaw_slips(jaws: Floats, rng: np.random.Generator) -> Floats:
     """Offsets along jaws ``(n, 17, 2)``: nothing in a photo says where on the line a point lies."""
     knots = np.maximum(1 - np.abs(np.arange(17) - np.array([[0], [8], [16]])) / 8, 0)
-    slips: Floats = rng.normal(0, [0.25, 0.1, 0.25], (len(jaws), 3)) @ knots
-    return slips[..., None] * np.gradient(jaws, axis=1)
+    slips = rng.normal(0, [0.25, 0.1, 0.25], (len(jaws), 3)) @ knots
+    offsets: Floats = slips[..., None] * np.gradient(jaws, axis=1)
+    return offsets
 
 
 def _symmetric(fitted: PoseRegressor) -> PoseRegressor:
