@@ -29,8 +29,6 @@ services:
     image: facekp:cuda
     pull_policy: build
     build: { context: ., dockerfile: docker/Dockerfile, target: cuda }
-    # torch looks for a writable temporary folder. This one is in memory.
-    tmpfs: [/tmp]
     deploy:
       resources:
         reservations:
