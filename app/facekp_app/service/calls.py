@@ -65,7 +65,7 @@ class Call(ExitStack):
         self._gone = gone
 
     async def open(self, upload: Upload) -> Picture:
-        return await self.inspect(lambda: open_picture(upload.read(), self.service.pipeline.limits))
+        return await self.inspect(lambda: open_picture(upload.read(), self.settings.picture_limits))
 
     async def inspect(self, work: Callable[[], T]) -> T:
         """Run something short, such as reading a header, ahead of every queue."""
@@ -150,6 +150,3 @@ class Call(ExitStack):
             raise self._late()
         finally:
             result.cancel()
-            # An error's traceback holds this frame: without this they, and the picture, form a
-            # cycle that only the garbage collector would free.
-            del job, result

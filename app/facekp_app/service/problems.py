@@ -92,6 +92,7 @@ def problem(error: Exception, request_id: str) -> dict[str, Any]:
     status, detail = _explain(error)
     if status == 500:
         logger.error("failure", exc_info=error, extra={"fields": {"request_id": request_id}})
+    _drop_tracebacks(error)
     return {
         "type": "about:blank",
         "title": TITLES.get(status, "Error"),
@@ -108,6 +109,13 @@ async def problem_response(connection: HTTPConnection, error: Exception) -> Resp
     headers = error.headers if isinstance(error, HTTPException) else None
     status = document["status"]
     return Response(orjson.dumps(document), status, headers or _HEADERS.get(status), MEDIA_TYPE)
+
+
+def _drop_tracebacks(error: BaseException | None) -> None:
+    """They form cycles with their frames, which would keep pictures until a garbage collection."""
+    while error is not None:
+        error.__traceback__ = None
+        error = error.__context__
 
 
 def _explain(error: Exception) -> tuple[int, str]:

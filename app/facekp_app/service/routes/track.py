@@ -114,4 +114,4 @@ class _Stream:
             seconds = members.get("time", seconds)
             if type(seconds) not in (int, float) or not abs(seconds) < 1e15:  # NaN fails too
                 raise InvalidOptionError('"time" must be a finite number of seconds.')
-        return open_picture(data, self._service.pipeline.limits), seconds
+        return open_picture(data, self._service.settings.picture_limits), seconds

@@ -1,0 +1,37 @@
+import os
+import subprocess
+import sysconfig
+from pathlib import Path
+
+from facekp_app.service import schemas
+from facekp_app.service.openapi import EXAMPLES
+
+
+def test_the_examples_fit_their_types_and_the_request_finds_its_face(http):
+    example = schemas.Keypoints.model_validate(EXAMPLES["answer"])
+    answer = schemas.Keypoints.model_validate_json(
+        http.post("/keypoints", json=EXAMPLES["request"]).content
+    )
+    assert (answer.image, len(answer.faces)) == (example.image, 1)
+    assert abs(answer.faces[0].box.x - example.faces[0].box.x) < 4
+
+
+def test_each_working_route_opens_on_a_file_picker(http):
+    for path, operations in http.get("/openapi.json").json()["paths"].items():
+        if "post" in operations:
+            media_type, body = next(iter(operations["post"]["requestBody"]["content"].items()))
+            (field,) = body["schema"]["properties"].values()
+            assert media_type == "multipart/form-data", path
+            assert field.get("items", field) == {"type": "string", "format": "binary"}
+
+
+def test_schemathesis_finds_no_answer_that_breaks_the_document(serve, tmp_path):
+    url = f"{serve(api_key='key').base_url}/openapi.json"
+    command = [Path(sysconfig.get_path("scripts")) / "schemathesis", "run", url]
+    command += ["--header", "Authorization: Bearer key", "--max-examples", "10", "--seed", "1"]
+    # Random bytes fit the schema of a file, yet are rightly refused as a picture.
+    command += ["--checks", "all", "--exclude-checks", "positive_data_acceptance"]
+    result = subprocess.run(
+        command, cwd=tmp_path, env=os.environ | {"NO_COLOR": "1"}, capture_output=True, text=True
+    )
+    assert result.returncode == 0, result.stdout

@@ -1,0 +1,154 @@
+import gc
+import select
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+
+import pytest
+
+from facekp.errors import TooLargeError
+from facekp.pictures import open_picture
+from facekp_app.service import calls
+from facekp_app.service.admission import Lease, MemoryBudget
+from facekp_app.service.memory import default_budget
+from facekp_app.service.problems import BusyError
+
+
+def status_of(connection):
+    return int(connection.recv(1000).split()[1])
+
+
+def idle(http):
+    return http.service.requests.taken == http.service.memory.used == 0
+
+
+def test_a_full_service_refuses_before_decoding_and_recovers(serve, held, blank, until, detail_of):
+    held.held.add(20)
+    http = serve(held, max_requests=2, workers=1)
+    with http.start_post(blank(20)) as first, http.start_post(blank(20)) as second:
+        until(lambda: http.service.requests.taken == 2)
+        refusal = http.post("/keypoints", content=blank(30))
+        assert "full" in detail_of(refusal, 503)
+        assert refusal.headers["retry-after"] == "1"
+        assert http.get("/healthz").status_code == 200
+        held.go.set()
+        assert status_of(first) == status_of(second) == 200
+    assert held.started == [20, 20]
+    assert http.post("/keypoints", content=blank(30)).status_code == 200
+
+
+def test_admission_is_bounded_by_decoded_memory(serve, held, blank, claiming, until, detail_of):
+    held.held.add(500)
+    picture = blank(500, 500)
+    http = serve(held, max_memory=open_picture(picture).decoded_bytes * 3 // 2)
+    with http.start_post(picture):
+        until(lambda: held.started)
+        assert "memory" in detail_of(http.post("/keypoints", content=picture), 503)
+        never_fits = http.post("/keypoints", content=claiming(2000, 2000))
+        assert "FACEKP_MAX_MEMORY" in detail_of(never_fits, 413)
+        assert http.post("/keypoints", content=blank(30)).status_code == 200
+    assert held.started == [500, 30]
+
+
+def test_large_requests_leave_part_of_the_budget_to_small_ones():
+    budget = MemoryBudget(800_000_000)
+    large = Lease(budget)
+    large.grow(700_000_000)
+    with pytest.raises(BusyError):
+        Lease(budget).grow(40_000_000)
+    with pytest.raises(TooLargeError):
+        Lease(budget, beside=large.size).grow(1)
+    Lease(budget).grow(30_000_000)
+    large.release()
+    assert budget.used == 30_000_000
+
+
+@pytest.mark.parametrize("name", ["memory.max", "memory/memory.limit_in_bytes"])
+def test_the_default_budget_follows_the_containers_limit(tmp_path, name):
+    limit = tmp_path / "sys/fs/cgroup" / name
+    limit.parent.mkdir(parents=True)
+    limit.write_text("1000000000\n")
+    assert default_budget(root=tmp_path) == 300_000_000
+    limit.write_text("max\n")
+    assert default_budget(root=tmp_path) > 300_000_000
+
+
+def test_work_for_callers_who_have_gone_is_dropped(serve, held, blank, until):
+    held.held.add(20)
+    http = serve(held, workers=1)
+    with http.start_post(blank(20)):
+        until(lambda: held.started)
+        with http.start_post(blank(30)):
+            until(lambda: http.service.requests.taken == 2)
+    until(lambda: http.service.requests.taken == 0)
+    held.go.set()
+    assert http.post("/keypoints", content=blank(40)).status_code == 200
+    assert (held.started, held.finished) == ([20, 40], [40])
+    until(lambda: idle(http))
+
+
+def test_work_past_its_deadline_is_dropped(serve, held, blank, until, detail_of):
+    held.held.add(20)
+    http = serve(held, request_timeout=0.5)
+    assert "0.5 s" in detail_of(http.post("/keypoints", content=blank(20)), 503)
+    held.go.set()
+    until(lambda: idle(http))
+    assert held.finished == []
+
+
+def test_stalled_uploads_time_out_and_block_nobody(serve, blank, until):
+    http = serve(max_requests=1, max_memory=1_000_000, upload_timeout=0.5)
+    with ExitStack() as stack:
+        stalled = [stack.enter_context(http.start_post(b"abc", length=10**6)) for _ in range(5)]
+        assert http.post("/keypoints", content=blank()).status_code == 200
+        assert [status_of(each) for each in stalled] == [408] * 5
+    until(lambda: idle(http))
+
+
+def test_an_upload_that_only_trickles_times_out(serve):
+    with serve(upload_timeout=0.2).start_post(b"", length=10**6) as connection:
+        sent = 0
+        while sent < 200 and not select.select([connection], [], [], 0.05)[0]:
+            sent += connection.send(b"x")
+        assert (status_of(connection), sent < 200) == (408, True)
+
+
+def test_a_huge_photo_does_not_hold_up_small_ones(serve, held, blank, claiming, until):
+    held.held.add(9000)
+    http = serve(held, workers=1)
+    with http.start_post(claiming(9000, 9000)), http.start_post(claiming(9000, 9000)):
+        until(lambda: held.started)
+        assert http.post("/keypoints", content=blank(30)).status_code == 200
+        assert held.finished == [30]
+
+
+def test_each_of_200_callers_gets_its_own_answer_or_a_503(serve, blank, until):
+    http = serve(max_requests=32)
+
+    def call(width):
+        response = http.post("/keypoints?box=0,0,8,8", content=blank(width))
+        return 503 if response.status_code == 503 else response.json()["image"]["width"] == width
+
+    with ThreadPoolExecutor(200) as pool:
+        outcomes = list(pool.map(call, range(20, 220)))
+    assert set(outcomes) <= {True, 503}
+    assert outcomes.count(True) >= 32
+    until(lambda: idle(http))
+
+
+def test_pictures_are_freed_without_the_garbage_collector(http, portrait, until, monkeypatch):
+    alive = weakref.WeakSet()
+
+    def open_watched(*arguments):
+        alive.add(picture := open_picture(*arguments))
+        return picture
+
+    monkeypatch.setattr(calls, "open_picture", open_watched)
+    gc.disable()
+    try:
+        for data, status in ((portrait, 200), (portrait[:2000], 400)):
+            assert http.post("/keypoints", files={"file": data}).status_code == status
+            assert http.post("/keypoints/batch", files={"files": data}).status_code == 200
+        until(lambda: not alive)
+    finally:
+        gc.enable()
