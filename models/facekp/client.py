@@ -203,7 +203,7 @@ def _body(response: httpx.Response) -> dict[str, Any]:
     if isinstance(body, dict) and isinstance(body.get("detail"), str):
         raise ServiceError(body["detail"], body | status)
     raise ServiceError(
-        f"The answer was {response.status_code} {response.reason_phrase}, and not in facekp's form. "
+        f"The answer was {response.status_code} {response.reason_phrase}, not facekp's. "
         "Check the URL, and any proxy on the way.",
         status,
     )

@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -18,6 +19,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
     """Exits with 0, with 1 if any of the work failed, or with 2 for a wrong command line."""
     # Work is spread over cores by picture. A BLAS pool would only compete, and is slow to start.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # A damaged picture gets one line from us, without its decoder's remarks.
+    os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
+    warnings.filterwarnings("ignore", module=r"PIL\.")
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     app = typer.Typer(
         callback=_facekp,

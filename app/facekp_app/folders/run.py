@@ -8,7 +8,6 @@ from pathlib import Path
 
 from facekp.errors import FacekpError
 from facekp.pictures.formats import identify
-from facekp_app.folders import workers
 from facekp_app.folders.inputs import Found, absolute, find_pictures, has_picture_suffix
 from facekp_app.folders.jobs import Job, Outcome
 from facekp_app.folders.journal import Journal, file_version
@@ -112,9 +111,10 @@ def _outcomes(
     job: Job, found: Found, settings: PipelineSettings, journal: Journal | None, *, ray: bool
 ) -> Generator[Outcome, None, None]:
     """One for each picture, in order: recalled from the journal, or else made and recorded."""
-    map_pictures = workers.map_pictures
     if ray:
         from facekp_app.ray import map_pictures
+    else:
+        from facekp_app.folders.workers import map_pictures
     to_do = (item for item in name_items(found) if not journal or item.source not in journal)
     fresh = map_pictures(job, to_do, settings)
     with closing(fresh):

@@ -14,7 +14,9 @@ from facekp.labels.face import LabelledFace
 from facekp.labels.locating import PictureLocator
 from facekp.labels.reading import coordinate, read_label_file
 
-_ESCAPES = str.maketrans({"&": "&amp;", "<": "&lt;", '"': "&quot;", "\n": "&#10;", "\t": "&#9;"})
+_ESCAPES = str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
+)
 
 
 def read_dlib_xml(path: Path | str) -> list[LabelledFace]:

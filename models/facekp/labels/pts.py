@@ -47,7 +47,7 @@ def read_pts(path: Path | str) -> Floats:
         raise LabelError(
             f"{declared_at}: n_points is {declared:g}, but {len(points)} points follow"
         )
-    return np.array(points) - 1
+    return np.subtract(points, 1.0)
 
 
 def format_pts(points: Floats) -> str:

@@ -11,7 +11,7 @@ _FORMATS: dict[str, tuple[bytes, str]] = {
     "WebP": (rb"RIFF.{4}WEBP", ".webp"),
     "AVIF": (rb".{4}ftyp(avi[fs]|m[is]f1(.{4}){1,6}avi[fs])", ".avif"),
     "HEIC": (rb".{4}ftyp(hei[cxms]|hev[cxms]|m[is]f1)", ".heic .heif .hif"),
-    "TIFF": (rb"II[*+]\x00|MM\x00[*+]", ".tif .tiff"),
+    "TIFF": (rb"II[*+]\x00|MM\x00\*", ".tif .tiff"),
     "BMP": (rb"BM.{12}[\x0c\x28\x34\x38\x40\x6c\x7c]\x00\x00\x00", ".bmp"),
     "GIF": (rb"GIF8[79]a", ".gif"),
     "JPEG 2000": (rb"\x00\x00\x00\x0cjP  \r\n\x87\n|\xff\x4f\xff\x51", ".jp2 .j2k .j2c .jpf .jpx"),

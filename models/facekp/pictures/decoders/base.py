@@ -10,6 +10,8 @@ from PIL import Image
 from facekp.arrays import Pixels
 from facekp.errors import DamagedPictureError, FacekpError, TooLargeError
 
+CUT_SHORT = "the data ends before the picture does"
+
 
 class Decoder(ABC):
     """Making one reads the header and nothing more."""

@@ -4,11 +4,12 @@ import importlib
 import io
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 
 from PIL.ImageFile import ImageFile
 
 from facekp.arrays import Pixels
-from facekp.pictures.decoders.base import Decoder
+from facekp.pictures.decoders.base import CUT_SHORT, Decoder
 from facekp.pictures.decoders.opencv import decode_with_opencv
 from facekp.pictures.decoders.pillow import HeaderStream, WholeStream, load_in_place, to_pixels
 from facekp.pictures.orientation import exif_orientation
@@ -41,20 +42,29 @@ class CommonDecoder(Decoder):
         self.orientation = exif_orientation(exif)
         deep = _has_deep_samples(format, header, content)
         self._use_opencv = deep or (format == "WebP" and not getattr(header, "is_animated", False))
-        self.bytes_per_pixel = 24 if deep or format in ("AVIF", "JPEG 2000") else 16
+        self.bytes_per_pixel = 28 if deep or format == "JPEG 2000" else 14
 
     def decode(self, *, grey: bool, step: int) -> Pixels:
         if self._use_opencv:
             return decode_with_opencv(self._content)
         image = self._open(io.BytesIO(self._content))
-        if self.format == "JPEG 2000":
-            if b"\xff\xd9" not in self._content:
-                raise OSError("the data ends before the picture does")
-        elif self.format in ("PNG", "BMP", "GIF", "PPM"):
-            image.fp = WholeStream(self._content)
-        if self.format == "PNG":
-            image.png.fp = image.fp  # type: ignore[attr-defined]
-            return load_in_place(image)
+        match self.format:
+            case "JPEG 2000":
+                return self._decode_jpeg_2000(image)
+            case "PNG":
+                image.fp = image.png.fp = WholeStream(self._content)  # type: ignore[attr-defined]
+                return load_in_place(image)
+            case "BMP" | "GIF" | "PPM":
+                image.fp = WholeStream(self._content)
+        return to_pixels(image)
+
+    def _decode_jpeg_2000(self, image: ImageFile) -> Pixels:
+        if b"\xff\xd9" not in self._content:  # The end marker, which pixel data cannot hold.
+            raise OSError(CUT_SHORT)
+        # Pillow holds the GIL throughout, so it gets only what OpenCV lacks: CMYK, subsampling.
+        if image.mode != "CMYK":
+            with suppress(OSError):
+                return decode_with_opencv(self._content)
         return to_pixels(image)
 
 

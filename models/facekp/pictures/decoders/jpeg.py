@@ -7,7 +7,7 @@ import numpy as np
 from PIL.JpegImagePlugin import JpegImageFile
 
 from facekp.arrays import Pixels
-from facekp.pictures.decoders.base import Decoder
+from facekp.pictures.decoders.base import CUT_SHORT, Decoder
 from facekp.pictures.decoders.pillow import HeaderStream, WholeStream, load_in_place
 from facekp.pictures.orientation import exif_orientation
 
@@ -48,7 +48,7 @@ class JpegDecoder(Decoder):
         return next((step for step in (8, 4, 2) if step <= min(max_step, *self.size)), 1)
 
     def peak_bytes(self, *, grey: bool) -> int:
-        pixels = 15 if self._is_cmyk else 1 + (self.orientation != 1) if grey else 8
+        pixels = 17 if self._is_cmyk else 2 if grey else 9
         # A progressive file's coefficients are all held at once, at two bytes each.
         return self.size[0] * self.size[1] * (pixels + 2 * self._progressive_channels)
 
@@ -56,7 +56,7 @@ class JpegDecoder(Decoder):
         pixels = self._decode(self._content, grey=grey, step=step)
         may_be_padded = self._is_cmyk or np.all(pixels[-1, -1] == 128)
         if may_be_padded and self._scan_ends_early():
-            raise OSError("the data ends before the picture does")
+            raise OSError(CUT_SHORT)
         return pixels
 
     def _decode(self, content: bytes, *, grey: bool, step: int) -> Pixels:

@@ -12,6 +12,7 @@ import numpy as np
 from PIL import Image, ImageFile
 
 from facekp.arrays import Pixels
+from facekp.pictures.decoders.base import CUT_SHORT
 from facekp.pictures.samples import flatten
 
 _MAX_HEADER_READS = 100_000
@@ -40,7 +41,7 @@ class WholeStream(io.BytesIO):
         data = super().read(size)
         # Blocks of pixel data may come short. A field of a few bytes may not.
         if size is not None and size > 0 and len(data) < (size if size <= 8 else 1):
-            raise OSError("the data ends before the picture does")
+            raise OSError(CUT_SHORT)
         return data
 
 
