@@ -6,6 +6,7 @@ from functools import partial
 from importlib.metadata import version
 
 from fastapi import Depends, FastAPI
+from starlette.exceptions import HTTPException
 from starlette.middleware.cors import CORSMiddleware
 from starlette.requests import ClientDisconnect
 
@@ -14,7 +15,7 @@ from facekp.pipeline import Pipeline
 from facekp_app.service.access import check_access
 from facekp_app.service.lingering import LingeringMiddleware
 from facekp_app.service.openapi import complete_document, problem_responses
-from facekp_app.service.problems import FRAMEWORK_ERRORS, problem_response
+from facekp_app.service.problems import problem_response
 from facekp_app.service.routes import keypoints, pages, pictures, status, track
 from facekp_app.service.state import Service
 from facekp_app.service.tracing import TracingMiddleware
@@ -64,7 +65,7 @@ def create_app(settings: Settings | None = None, *, pipeline: Pipeline | None = 
     app.include_router(status.router)
     pages.add_pages(app)
 
-    for error in (FacekpError, ClientDisconnect, *FRAMEWORK_ERRORS):
+    for error in (FacekpError, ClientDisconnect, HTTPException):
         app.add_exception_handler(error, problem_response)
     # The one added last is outermost.
     app.add_middleware(TracingMiddleware, metrics=service.metrics)

@@ -1,4 +1,4 @@
-"""The parts of the OpenAPI document that FastAPI cannot infer, as routes read their own bodies."""
+"""The parts of the OpenAPI document that FastAPI cannot infer, as routes read their own input."""
 
 import json
 from pathlib import Path
@@ -6,6 +6,7 @@ from typing import Any
 
 from fastapi import FastAPI
 
+from facekp_app.service.options import Options
 from facekp_app.service.problems import MEDIA_TYPE, TITLES
 from facekp_app.service.schemas import Problem
 
@@ -63,29 +64,34 @@ def _object_with(name: str, schema: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-ONE_PICTURE = {
-    "requestBody": {
-        "required": True,
-        "description": "The picture. Its format is read from its bytes.",
-        # Swagger UI opens on the first form, which has the file picker.
-        "content": {
-            "multipart/form-data": {"schema": _object_with("file", _BINARY)},
-            "application/octet-stream": {"schema": _BINARY},
-            "application/json": {
-                "schema": _object_with(
-                    "image", {"type": "string", "description": "Base64, or a data URL."}
-                ),
-                "example": EXAMPLES["request"],
-            },
+def takes_one_picture(options: type[Options]) -> dict[str, Any]:
+    """The ``openapi_extra`` of a route with these options and a picture in any of three forms."""
+    image = {"type": "string", "description": "Base64, or a data URL."}
+    # Swagger UI opens on the first form, which has the file picker.
+    forms = {
+        "multipart/form-data": {"schema": _object_with("file", _BINARY)},
+        "application/octet-stream": {"schema": _BINARY},
+        "application/json": {
+            "schema": _object_with("image", image),
+            "example": EXAMPLES["request"],
         },
     }
-}
+    return _takes(options, forms)
 
 
-def many_pictures(*, at_least: int) -> dict[str, Any]:
+def takes_files(options: type[Options], *, at_least: int) -> dict[str, Any]:
     schema = _object_with("files", {"type": "array", "items": _BINARY, "minItems": at_least})
-    content = {"multipart/form-data": {"schema": schema}}
-    return {"requestBody": {"required": True, "content": content}}
+    return _takes(options, {"multipart/form-data": {"schema": schema}})
+
+
+def _takes(options: type[Options], forms: dict[str, Any]) -> dict[str, Any]:
+    parameters = [
+        {"name": name, "in": "query", "description": schema.pop("description"), "schema": schema}
+        for name, schema in options.model_json_schema()["properties"].items()
+    ]
+    description = "A picture's format is read from its bytes."
+    body = {"required": True, "description": description, "content": forms}
+    return {"parameters": parameters, "requestBody": body}
 
 
 def complete_document(app: FastAPI, *, api_key_required: bool) -> dict[str, Any]:

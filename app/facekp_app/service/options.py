@@ -1,11 +1,13 @@
 """The query options of each route. An option that a route does not have is refused."""
 
+import difflib
 import math
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, WithJsonSchema
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, ValidationError
 from pydantic.json_schema import SkipJsonSchema
+from starlette.requests import HTTPConnection
 
 from facekp.alignment import MAX_SIZE, MIN_SIZE, Preset
 from facekp.errors import InvalidOptionError
@@ -24,14 +26,37 @@ def _box_xywh(text: str) -> tuple[float, ...]:
     return numbers
 
 
-Box = Annotated[str, AfterValidator(_box_xywh), WithJsonSchema({"type": "string"})]
+Box = Annotated[str, AfterValidator(_box_xywh)]
 PictureFormat = Annotated[
     Literal["jpeg", "png", "webp"], Field(description="The format of the pictures in the answer.")
 ]
 
 
 class Options(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    model_config = ConfigDict(allow_inf_nan=False)
+
+    @classmethod
+    def of(cls, connection: HTTPConnection) -> Self:
+        """Read the query string. FastAPI's ``Query`` would inspect the types on every request."""
+        given: dict[str, Any] = {}
+        for name, text in connection.query_params.multi_items():
+            if name not in cls.model_fields:
+                close = difflib.get_close_matches(name, cls.model_fields, n=1, cutoff=0.7)
+                known = ", ".join(cls.model_fields)
+                remedy = f"Did you mean {close[0]}?" if close else f"Its options are {known}."
+                raise InvalidOptionError(f"This route has no option {name[:40]!r}. {remedy}")
+            if name == "box":
+                given.setdefault(name, []).append(text)
+            elif given.setdefault(name, text) != text:
+                raise InvalidOptionError(f"{name} is given twice. Give it once.")
+        try:
+            return cls.model_validate(given)
+        except ValidationError as error:
+            finding = error.errors()[0]
+            reason = finding["msg"].removeprefix("Value error, ").replace("Input", "it")
+            raise InvalidOptionError(
+                f"Bad {finding['loc'][0]} {finding['input'][:60]!r}: {reason}."
+            ) from None
 
 
 class SearchOptions(Options):
@@ -94,9 +119,6 @@ class MorphOptions(Options):
 
     def check(self, settings: Settings) -> None:
         _check_limit("frames", self.frames, settings.max_frames, "FACEKP_MAX_FRAMES")
-
-
-OPTION_NAMES = {*AlignOptions.model_fields, *MorphOptions.model_fields}
 
 
 def _check_limit(subject: str, value: int, limit: int, variable: str) -> None:

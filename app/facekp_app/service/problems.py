@@ -1,12 +1,9 @@
 """Errors as RFC 9457 problem documents, and the one table that gives each its status."""
 
-import difflib
 import logging
-from collections.abc import Mapping
 from typing import Any
 
 import orjson
-from fastapi.exceptions import RequestValidationError, WebSocketRequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, HTTPConnection
 from starlette.responses import Response
@@ -20,7 +17,6 @@ from facekp.errors import (
     TooLargeError,
     UnsupportedPictureError,
 )
-from facekp_app.service.options import OPTION_NAMES
 
 MEDIA_TYPE = "application/problem+json"
 logger = logging.getLogger(__name__)
@@ -83,9 +79,6 @@ _HEADERS = {
     503: {"Retry-After": "1"},
 }
 
-#: What the framework would otherwise answer in a format of its own.
-FRAMEWORK_ERRORS = (HTTPException, RequestValidationError, WebSocketRequestValidationError)
-
 
 def problem(error: Exception, request_id: str) -> dict[str, Any]:
     """The document for ``error``. A fault of the service's own is logged with its traceback."""
@@ -119,8 +112,6 @@ def _drop_tracebacks(error: BaseException | None) -> None:
 
 
 def _explain(error: Exception) -> tuple[int, str]:
-    if isinstance(error, RequestValidationError | WebSocketRequestValidationError):
-        return 422, " ".join(map(_explain_option, error.errors()[:5]))
     if isinstance(error, HTTPException):
         return error.status_code, f"{error.detail}. /docs lists the routes and their methods."
     if isinstance(error, MemoryError):
@@ -129,13 +120,3 @@ def _explain(error: Exception) -> tuple[int, str]:
         if isinstance(error, kind):
             return status, str(error)
     return 500, "The service failed on this request. Its log has the cause under the request id."
-
-
-def _explain_option(finding: Mapping[str, Any]) -> str:
-    name = str(finding["loc"][1])[:40]
-    if finding["type"] != "extra_forbidden":
-        reason = finding["msg"].removeprefix("Value error, ")
-        return f"Bad {name} {str(finding['input'])[:60]!r}: {reason[0].lower()}{reason[1:]}."
-    close = difflib.get_close_matches(name, OPTION_NAMES - {name}, n=1, cutoff=0.7)
-    remedy = f"Did you mean {close[0]}?" if close else "/docs lists the options of each route."
-    return f"This route has no option {name!r}. {remedy}"

@@ -1,15 +1,15 @@
 """Keypoints as JSON, for one picture or for several."""
 
 import asyncio
-from typing import Annotated, Any
+from typing import Any
 
 import orjson
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from facekp.pictures import Picture
 from facekp_app.service import schemas
 from facekp_app.service.calls import Call
-from facekp_app.service.openapi import EXAMPLES, ONE_PICTURE, json_response, many_pictures
+from facekp_app.service.openapi import EXAMPLES, json_response, takes_files, takes_one_picture
 from facekp_app.service.options import KeypointsOptions, SearchOptions
 from facekp_app.service.problems import BusyError, problem
 from facekp_app.service.uploads import Upload
@@ -22,10 +22,11 @@ router = APIRouter(tags=["keypoints"])
     summary="Find the keypoints of every face in a picture",
     response_model=schemas.Keypoints,
     responses=json_response("The faces; there may be none.", EXAMPLES["answer"]),
-    openapi_extra=ONE_PICTURE,
+    openapi_extra=takes_one_picture(KeypointsOptions),
 )
-async def keypoints(request: Request, options: Annotated[KeypointsOptions, Query()]) -> Response:
+async def keypoints(request: Request) -> Response:
     """Coordinates are pixels of the picture as a viewer shows it, EXIF orientation applied."""
+    options = KeypointsOptions.of(request)
     with Call(request) as call:
         search = options.search(call.settings)
         picture = await call.receive_picture()
@@ -40,10 +41,11 @@ async def keypoints(request: Request, options: Annotated[KeypointsOptions, Query
         "One result or one problem for each file.",
         {"results": [{"filename": "portrait.jpg", **EXAMPLES["answer"]}]},
     ),
-    openapi_extra=many_pictures(at_least=1),
+    openapi_extra=takes_files(SearchOptions, at_least=1),
 )
-async def keypoints_batch(request: Request, options: Annotated[SearchOptions, Query()]) -> Response:
+async def keypoints_batch(request: Request) -> Response:
     """A bad file gets a `problem` in its place and does not harm the others."""
+    options = SearchOptions.of(request)
     with Call(request) as call:
         search = options.search(call.settings)
         uploads = await call.receive_files()

@@ -3,10 +3,9 @@
 import base64
 import io
 from collections.abc import Iterator
-from typing import Annotated
 
 import orjson
-from fastapi import APIRouter, Query, Request, Response
+from fastapi import APIRouter, Request, Response
 
 from facekp.alignment import DEFAULT_SIZES, align_faces
 from facekp.arrays import Pixels
@@ -18,10 +17,10 @@ from facekp_app.service import schemas
 from facekp_app.service.calls import Call
 from facekp_app.service.openapi import (
     EXAMPLES,
-    ONE_PICTURE,
     binary_response,
     json_response,
-    many_pictures,
+    takes_files,
+    takes_one_picture,
 )
 from facekp_app.service.options import AlignOptions, MorphOptions, OverlayOptions
 from facekp_app.service.uploads import Upload
@@ -44,9 +43,10 @@ _MORPH_BYTES = 80
         "The upright picture with points and contours. X-Face-Count counts the faces.",
         *(f"image/{name}" for name in ("jpeg", "png", "webp")),
     ),
-    openapi_extra=ONE_PICTURE,
+    openapi_extra=takes_one_picture(OverlayOptions),
 )
-async def overlay(request: Request, options: Annotated[OverlayOptions, Query()]) -> Response:
+async def overlay(request: Request) -> Response:
+    options = OverlayOptions.of(request)
     with Call(request) as call:
         search = options.search(call.settings)
         picture = await call.receive_picture()
@@ -70,9 +70,10 @@ async def overlay(request: Request, options: Annotated[OverlayOptions, Query()])
     summary="Cut out every face, upright and centred",
     response_model=schemas.Aligned,
     responses=json_response("The faces, each with its crop.", EXAMPLES.get("aligned")),
-    openapi_extra=ONE_PICTURE,
+    openapi_extra=takes_one_picture(AlignOptions),
 )
-async def align(request: Request, options: Annotated[AlignOptions, Query()]) -> Response:
+async def align(request: Request) -> Response:
+    options = AlignOptions.of(request)
     with Call(request) as call:
         search = options.search(call.settings)
         picture = await call.receive_picture()
@@ -105,10 +106,11 @@ async def align(request: Request, options: Annotated[AlignOptions, Query()]) -> 
     summary="Morph from one photo to the next",
     response_class=Response,
     responses=binary_response("The morph, at the first photo's size.", *_VIDEO_TYPES.values()),
-    openapi_extra=many_pictures(at_least=2),
+    openapi_extra=takes_files(MorphOptions, at_least=2),
 )
-async def morph(request: Request, options: Annotated[MorphOptions, Query()]) -> Response:
+async def morph(request: Request) -> Response:
     """Takes two or more photos, and uses the largest face of each."""
+    options = MorphOptions.of(request)
     with Call(request) as call:
         options.check(call.settings)
         uploads = await call.receive_files()

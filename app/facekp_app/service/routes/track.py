@@ -4,10 +4,10 @@ import asyncio
 import threading
 import time
 from contextlib import suppress
-from typing import Annotated, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import orjson
-from fastapi import APIRouter, Query, WebSocket, WebSocketDisconnect
+from fastapi import APIRouter, WebSocket, WebSocketDisconnect
 
 from facekp.errors import InvalidOptionError
 from facekp.pictures import Picture, open_picture
@@ -34,7 +34,8 @@ class _Frame(NamedTuple):
 
 
 @router.websocket("/track")
-async def track(socket: WebSocket, options: Annotated[SearchOptions, Query()]) -> None:
+async def track(socket: WebSocket) -> None:
+    options = SearchOptions.of(socket)
     service: Service = socket.app.state.service
     tracker = Tracker(service.pipeline, **options.search(service.settings))
     with service.streams.take():
