@@ -44,9 +44,13 @@ class Batches:
             canvases = Canvases.joined([canvases, copies])
         self._canvases = canvases.to(process.device)
         size = recipe.schedule.batch_size
-        self._false = round(size * recipe.data.false_share) if self._examples > self._faces else 0
+        false = min(round(size * recipe.data.false_share), size - 1)
+        self._false = false if self._examples > self._faces else 0
         self._true = size - self._false
-        self.steps_per_epoch = math.ceil(self._faces / (self._true * process.ranks))
+        self._epoch = self._faces * recipe.data.repeats
+        self.steps_per_epoch = math.ceil(self._epoch / (self._true * process.ranks))
+        self.labelled = self._canvases[: int(canvases.labelled[: self._faces].sum())]
+        """The faces with points, as they are before reshaping and augmentation."""
 
     def __call__(self, step: int) -> Canvases:
         """The augmented batch of a step. Seeds torch, so that a resumed run repeats exactly."""
@@ -57,9 +61,9 @@ class Batches:
     def indices(self, step: int) -> Tensor:
         epoch, position = divmod(step, self.steps_per_epoch)
         shuffler = torch.Generator().manual_seed(hash((self._recipe.seed, epoch)) % 2**63)
-        order = torch.randperm(self._faces, generator=shuffler)
+        order = torch.randperm(self._epoch, generator=shuffler) % self._faces
         first = (position * self._ranks + self._rank) * self._true
-        index = order[torch.arange(first, first + self._true) % self._faces]
+        index = order[torch.arange(first, first + self._true) % self._epoch]
         if self._reshaped:
             copies, chance = self._recipe.reshaping.copies, self._recipe.reshaping.chance
             copy = self._examples + index * copies + torch.randint_like(index, copies)

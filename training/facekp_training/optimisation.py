@@ -39,6 +39,7 @@ class Learner:
         self._mixed = schedule.precision == "mixed" or (
             schedule.precision == "auto" and _has_bfloat16(device)
         )
+        network.eval()  # So that the first step sets each module's mode.
         self._averaged, self._current = _floats(self.result), _floats(network)
 
     def learn(self, batch: Canvases, step: int) -> Tensor:
@@ -51,6 +52,9 @@ class Learner:
             group["lr"] = rate
         if not self._network.training:
             self._network.train()
+            for module in self._network.modules():
+                if schedule.frozen_norms and isinstance(module, nn.BatchNorm2d):
+                    module.eval()
         with torch.autocast(self._device.type, torch.bfloat16, enabled=self._mixed):
             output = self._forward(batch.pixels.contiguous(memory_format=torch.channels_last))
         loss = batch_loss(output, batch, self._recipe.loss)

@@ -7,13 +7,17 @@ import torch
 from facekp.checkpoint import Checkpoint, ModelSpec
 from facekp.networks.base import Network, Output
 from facekp.networks.heatmap import HeatmapNetwork
+from facekp.networks.linear import LinearNetwork
 from facekp.networks.scout import ScoutNetwork
+from facekp.networks.small import SmallNetwork
 
 __all__ = ["ARCHITECTURES", "Network", "Output", "build_network", "load_network", "to_checkpoint"]
 
 ARCHITECTURES: dict[str, Callable[..., Network]] = {
     "resnet18-heatmap": HeatmapNetwork,
+    "resnet18-linear": LinearNetwork,
     "scout": ScoutNetwork,
+    "small": SmallNetwork,
 }
 
 

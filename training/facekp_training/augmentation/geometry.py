@@ -8,9 +8,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from facekp.errors import InvalidOptionError
 from facekp.topology import MIRROR, POINT_COUNT
 from facekp_training.augmentation.draws import chance, signed, unit_grid
+from facekp_training.datasets import imm
 from facekp_training.recipe import Augmentation
 
 
@@ -83,6 +83,6 @@ def _random_bend(batch: Tensor, amplitude: float) -> Callable[[Tensor], Tensor]:
 
 @cache
 def _mirror_order(points: int, device: torch.device) -> Tensor:
-    if points != POINT_COUNT:
-        raise InvalidOptionError(f"augmentation.mirror needs the 68 iBUG points, not {points}")
-    return torch.tensor(MIRROR, device=device)
+    """A single point is the nose tip."""
+    orders = {POINT_COUNT: MIRROR, imm.POINT_COUNT: imm.MIRROR, 1: [0]}
+    return torch.tensor(orders[points], device=device)

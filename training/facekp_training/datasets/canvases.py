@@ -16,7 +16,6 @@ from facekp.arrays import Floats, Pixels
 from facekp.checkpoint import ModelSpec
 from facekp.cores import available_cores
 from facekp.crops import crop
-from facekp.errors import FacekpError
 from facekp.geometry import (
     crop_transforms,
     extent_xywh,
@@ -27,7 +26,8 @@ from facekp.geometry import (
 )
 from facekp.pictures import open_picture
 from facekp.raster import Raster
-from facekp_training.datasets.examples import Example
+from facekp_training.datasets.dlib_like import dlib_like_frame
+from facekp_training.datasets.examples import Example, naming
 
 #: A canvas's width over a crop's.
 CONTEXT = 1.5
@@ -113,11 +113,9 @@ def cut_canvas(raster: Raster, frame: Floats, spec: ModelSpec) -> tuple[Pixels, 
 
 
 def read_raster(path: Path, channels: int) -> Raster:
-    try:
+    with naming(path):
         picture = open_picture(path)
         return picture.grey() if channels == 1 else picture.colour()
-    except FacekpError as error:
-        raise type(error)(f"{path}: {error}") from error
 
 
 def _frame(example: Example, raster: Raster, framing: str) -> Floats:
@@ -128,6 +126,8 @@ def _frame(example: Example, raster: Raster, framing: str) -> Floats:
     if example.points is not None:
         if framing == "points":
             return np.asarray(frames_from_points(example.points[None])[0])
+        if framing == "dlib-like":
+            return dlib_like_frame(example.points)
         box = extent_xywh(example.points) if box is None else box
     assert box is not None
     return np.append(frames_from_boxes(box[None])[0, :3], example.roll)

@@ -2,12 +2,15 @@
 
 import hashlib
 import math
+import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from facekp.arrays import Floats
+from facekp.errors import FacekpError
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -21,20 +24,39 @@ class Example:
     roll: float = 0.0
     """Of the box, in radians."""
     is_face: bool = True
+    person: str = ""
+    """Who is shown, where the data set says."""
 
     @property
     def photo(self) -> str:
-        """300-W stores a photo once for each of its faces, as ``name_1``, ``name_2``..."""
-        return re.sub(r"_\d$", "", self.picture.stem)
+        """300-W stores a photo once for each of its faces, as ``4538917_1``, ``4538917_2``...
+
+        dlib's copy of it adds ``4538917_1_mirror``. ``face_1`` and ``face_2`` are two photos.
+        """
+        return re.sub(r"(?<=\d)_\d$", "", self.picture.stem.removesuffix("_mirror"))
+
+
+@contextmanager
+def naming(picture: Path) -> Iterator[None]:
+    """Put the picture's path in front of what goes wrong with it."""
+    try:
+        yield
+    except FacekpError as error:
+        raise type(error)(f"{picture}: {error}") from error
 
 
 def split(examples: Sequence[Example], share: float) -> tuple[list[Example], list[Example]]:
     """All but a ``share`` of the photos, and that share.
 
     A photo's name alone decides its place in the order, so the split is the same for every seed,
-    and a smaller share is part of a larger one.
+    and a smaller share is part of a larger one. Where persons are known, they are split instead,
+    and the share is the last of them.
     """
-    photos = sorted({e.photo for e in examples}, key=lambda n: hashlib.sha256(n.encode()).digest())
-    chosen = set(photos[: math.ceil(share * len(photos))])
-    rest = [example for example in examples if example.photo not in chosen]
-    return rest, [example for example in examples if example.photo in chosen]
+    keys = [example.person or example.photo for example in examples]
+    if all(example.person for example in examples):
+        order = sorted(set(keys), reverse=True)
+    else:
+        order = sorted(set(keys), key=lambda name: hashlib.sha256(os.fsencode(name)).digest())
+    chosen = set(order[: math.ceil(share * len(order))])
+    rest = [example for example, key in zip(examples, keys, strict=True) if key not in chosen]
+    return rest, [example for example, key in zip(examples, keys, strict=True) if key in chosen]

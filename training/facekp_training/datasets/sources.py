@@ -1,14 +1,18 @@
 """From a recipe's data section to examples, split into training and validation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from facekp.errors import LabelError
 from facekp.labels import read_labels
 from facekp.topology import POINT_COUNT
+from facekp_training.datasets import imm
 from facekp_training.datasets.examples import Example, split
 from facekp_training.datasets.proposals import read_proposals
 from facekp_training.recipe import Data
+
+_DATA_SETS = ("300w", "imm")
+_IBUG_NOSE_TIP = 30
 
 
 @dataclass(frozen=True)
@@ -17,20 +21,16 @@ class Split:
     validation: list[Example]
 
 
-def read_source(path: Path) -> list[Example]:
-    """The faces of a folder of ``.pts`` files or of a dlib XML file."""
-    return [
-        Example(picture=face.picture, points=face.points, box_xywh=face.box_xywh)
-        for face in read_labels(path, point_count=POINT_COUNT)
-    ]
-
-
 def labelled_faces(settings: Data, data: Path) -> Split:
-    """The faces of the recipe's sources."""
-    faces = [face for source in settings.sources for face in read_source(data / source)]
+    """The faces of the recipe's sources. A single photo is trained on, not held out."""
+    read = imm.read_imm if settings.layout == "imm" else _read_ibug
+    faces = [face for source in settings.sources for face in read(_located(source, data))]
+    if settings.points == "nose-tip":
+        tip = imm.NOSE_TIP if settings.layout == "imm" else _IBUG_NOSE_TIP
+        faces = [replace(f, points=f.points[[tip]]) for f in faces if f.points is not None]
     training, validation = split(faces, settings.validation)
     if not training:
-        raise LabelError(f"{data} has too few labelled faces to train on: {len(faces)}")
+        training, validation = validation, []
     return Split(split(training, settings.share)[1], validation)
 
 
@@ -42,3 +42,22 @@ def proposals(settings: Data, data: Path) -> Split:
     faces = [example for example in examples if example.is_face]
     false = [example for example in examples if not example.is_face]
     return Split(*split(faces + false[: settings.false_proposals], settings.validation))
+
+
+def _read_ibug(path: Path) -> list[Example]:
+    """The faces of a folder of ``.pts`` files or of a dlib XML file."""
+    return [
+        Example(picture=face.picture, points=face.points, box_xywh=face.box_xywh)
+        for face in read_labels(path, point_count=POINT_COUNT)
+    ]
+
+
+def _located(source: str, data: Path) -> Path:
+    """``data`` holds a data set's folder, such as ``300w``, or is that folder by any name."""
+    path = data / source
+    data_set, *below = Path(source).parts or (".",)
+    if data_set in _DATA_SETS and not (data / data_set).exists():
+        path = data.joinpath(*below)
+    if not path.exists():
+        raise LabelError(f"{data / source} is missing: check --data, and data.sources in the recipe")
+    return path

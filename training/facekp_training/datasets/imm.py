@@ -1,0 +1,63 @@
+"""The IMM Face Database: pictures named ``PERSON-VIEW``, each with 58 points in an ``.asf``."""
+
+from pathlib import Path
+
+import numpy as np
+
+from facekp.arrays import Floats
+from facekp.errors import LabelError
+from facekp.labels.reading import coordinate, read_label_file
+from facekp.pictures import PICTURE_SUFFIXES, open_picture
+from facekp_training.datasets.examples import Example, naming
+
+POINT_COUNT = 58
+NOSE_TIP = 52
+
+#: ``points[MIRROR]`` puts the points of a mirrored face back in order.
+MIRROR: list[int] = [
+    *range(12, -1, -1),
+    *(*range(21, 29), *range(13, 21)),
+    *(*range(34, 39), *range(29, 34)),
+    *(43, 42, 41, 40, 39, 46, 45, 44),
+    *range(57, 46, -1),
+]
+
+
+def read_asf(path: Path) -> Floats:
+    """A file's points ``(58, 2)`` as fractions of the picture's width and height."""
+    text = read_label_file(path).decode("utf-8-sig", errors="replace")
+    rows = [
+        (f"{path}, line {number}", fields)
+        for number, line in enumerate(text.splitlines(), 1)
+        if (fields := line.partition("#")[0].split())
+    ]
+    place, fields = rows[0] if rows else (f"{path}, line 1", [])
+    if fields != [str(POINT_COUNT)]:
+        raise LabelError(f"{place}: expected the number of points, which is {POINT_COUNT} in IMM")
+    points = []
+    for place, fields in rows[1 : 1 + POINT_COUNT]:
+        if len(fields) < 7:
+            raise LabelError(f"{place}: expected a point's path, type, x, y, number and neighbours")
+        points.append([coordinate(field, place) for field in fields[2:4]])
+    if len(points) < POINT_COUNT:
+        raise LabelError(f"{place}: the file is cut short after {len(points)} points")
+    return np.array(points)
+
+
+def read_imm(folder: Path) -> list[Example]:
+    """The faces of every ``.asf`` file under a folder, in the order of their persons."""
+    files = sorted(file for file in folder.rglob("*") if not file.name.startswith("."))
+    pictures = {f.with_name(f.stem.lower()): f for f in files if f.suffix.lower() in PICTURE_SUFFIXES}
+    faces = []
+    for labels in (file for file in files if file.suffix.lower() == ".asf"):
+        picture = pictures.get(labels.with_name(labels.stem.lower()))
+        if picture is None:
+            raise LabelError(f"{labels}: its picture is missing; expected {labels.stem}.jpg")
+        with naming(picture):
+            header = open_picture(picture)
+        # Fractions start at the picture's edge, and pixels at the centre of the first one.
+        points = read_asf(labels) * (header.width, header.height) - 0.5
+        faces.append(Example(picture=picture, points=points, person=labels.stem.partition("-")[0]))
+    if not faces:
+        raise LabelError(f"{folder}: no labelled faces; expected IMM's .asf files")
+    return faces
