@@ -23,7 +23,11 @@ class Learner:
         schedule = recipe.schedule
         self._network = network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.result = copy.deepcopy(network) if schedule.averaging else network
-        self.networks = nn.ModuleDict({"trained": network, "result": self.result} if schedule.averaging else {"trained": network})
+        self.networks = nn.ModuleDict(
+            {"trained": network, "result": self.result}
+            if schedule.averaging
+            else {"trained": network}
+        )
         parameters = list(network.parameters())
         self.optimiser = torch.optim.AdamW(
             [

@@ -4,11 +4,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import TypeVar
 
 import torch
-from torch import distributed
+from torch import distributed, nn
 
 from facekp.errors import EngineError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,24 @@ class Process:
     rank: int = 0
     ranks: int = 1
 
+    @property
+    def leads(self) -> bool:
+        """The first process alone reads and writes the run, so machines need share no disk."""
+        return self.rank == 0
+
+    def from_leader(self, value: T) -> T:
+        """The leader's ``value``. Every process must call this."""
+        values = [value]
+        if self.ranks > 1:
+            distributed.broadcast_object_list(values)
+        return values[0]
+
+    def share_buffers(self, network: nn.Module) -> None:
+        """Give every process the leader's batch statistics, which each has kept for itself."""
+        if self.ranks > 1:
+            for buffer in network.buffers():
+                distributed.broadcast(buffer, 0)
+
 
 @contextmanager
 def join_processes(device: str) -> Iterator[Process]:
@@ -24,6 +45,8 @@ def join_processes(device: str) -> Iterator[Process]:
     place = torch.device("cpu")
     if device != "cpu" and torch.cuda.is_available():
         place = torch.device("cuda", int(os.environ.get("LOCAL_RANK", 0)))
+        if place.index >= (gpus := torch.cuda.device_count()):
+            raise EngineError(f"This machine has {gpus} GPUs: start no more processes than that")
         torch.cuda.set_device(place)
         torch.backends.cudnn.benchmark = True
     elif device == "cuda":

@@ -101,5 +101,7 @@ def flattened(table: Table, prefix: str = "") -> Table:
     """Each value under its dotted key."""
     flat: Table = {}
     for key, value in table.items():
-        flat |= flattened(value, f"{prefix}{key}.") if type(value) is dict else {prefix + key: value}
+        flat |= (
+            flattened(value, f"{prefix}{key}.") if type(value) is dict else {prefix + key: value}
+        )
     return flat

@@ -6,12 +6,12 @@ from pathlib import Path
 import torch
 from safetensors.torch import load_file
 
-from facekp.checkpoint import ModelSpec, load_checkpoint
-from facekp.errors import InvalidOptionError
+from facekp.checkpoint import Checkpoint, ModelSpec, load_checkpoint
+from facekp.errors import InvalidOptionError, ModelError
 from facekp.networks import ARCHITECTURES, Network, build_network, load_network
 from facekp.networks.backbone import Backbone
 from facekp.weights import KEYPOINTS
-from facekp_training.recipe import Recipe
+from facekp_training.recipe import Model, Recipe
 
 
 def starting_network(recipe: Recipe, points: int, *, load: bool = True) -> Network:
@@ -21,6 +21,7 @@ def starting_network(recipe: Recipe, points: int, *, load: bool = True) -> Netwo
     torch.manual_seed(recipe.seed)
     if model.start not in ("random", "imagenet"):
         checkpoint = load_checkpoint(KEYPOINTS if model.start == "bundled" else Path(model.start))
+        _check_start(model, checkpoint, points)
         spec = replace(
             checkpoint.spec,
             name=recipe.name,
@@ -43,11 +44,23 @@ def starting_network(recipe: Recipe, points: int, *, load: bool = True) -> Netwo
     )
     try:
         network = build_network(spec)
-    except TypeError as error:
+    except (TypeError, ValueError) as error:
         raise InvalidOptionError(f"model.settings do not fit the architecture: {error}") from error
     if model.start == "imagenet" and load:
         _load_imagenet(network, model.imagenet)
     return network
+
+
+def _check_start(model: Model, checkpoint: Checkpoint, points: int) -> None:
+    """A checkpoint brings its own shape. Refuse a recipe that asks for another."""
+    if checkpoint.exported_from is not None:
+        raise ModelError(f"{model.start} is an int8 export: start from the checkpoint beside it")
+    if checkpoint.spec.points != points:
+        raise ModelError(f"{model.start} places {checkpoint.spec.points} points, not {points}")
+    for name in ("architecture", "input_size", "channels", "margin"):
+        fixed = getattr(checkpoint.spec, name)
+        if getattr(model, name) not in (fixed, getattr(Model, name)):
+            raise InvalidOptionError(f"model.{name} is {fixed} in {model.start}, and cannot change")
 
 
 def _load_imagenet(network: Network, source: str) -> None:
@@ -57,7 +70,13 @@ def _load_imagenet(network: Network, source: str) -> None:
     if not Path(source).is_file():
         from huggingface_hub import hf_hub_download
 
-        source = hf_hub_download(source, "model.safetensors")
+        try:
+            source = hf_hub_download(source, "model.safetensors")
+        except (OSError, ValueError) as error:
+            raise ModelError(
+                f"The ImageNet weights {source} are no file and could not be downloaded: "
+                "set model.imagenet to a ResNet18's .safetensors file"
+            ) from error
     weights = {name: t for name, t in load_file(source).items() if not name.startswith("fc.")}
     if network.spec.channels == 1:
         weights["conv1.weight"] = weights["conv1.weight"].sum(dim=1, keepdim=True)

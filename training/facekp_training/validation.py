@@ -30,18 +30,21 @@ def predict(
     return Canvases.joined(crops), Output._make(joined)
 
 
-def summarise(crops: Canvases, output: Output, loss: Loss) -> dict[str, float]:
-    """The loss, the mean point error in picture pixels, the NME, and the face score's misses."""
+def point_errors(crops: Canvases, output: Output) -> dict[str, float]:
+    """Of the labelled crops: the mean point error in picture pixels and, for 68 points, the NME."""
     known = crops.labelled
     found, true = output.points[known], crops.points[known]
-    figures = {
-        "loss": float(batch_loss(output, crops, loss)),
-        "error_px": float(((found - true).norm(dim=-1) * crops.step[known, None]).mean()),
-    }
+    figures = {"error_px": float(((found - true).norm(dim=-1) * crops.step[known, None]).mean())}
     if true.shape[1] == POINT_COUNT:
         figures["nme"] = float(nme(found.cpu().numpy(), true.cpu().numpy()).mean())
+    return figures
+
+
+def summarise(crops: Canvases, output: Output, loss: Loss) -> dict[str, float]:
+    """The loss, the point errors and the face score's misses."""
+    figures = {"loss": float(batch_loss(output, crops, loss))} | point_errors(crops, output)
     if output.logit is not None and not crops.is_face.all():
         accepted = output.logit > 0
-        figures["missed"] = float((~accepted[crops.is_face & ~known]).float().mean())
+        figures["missed"] = float((~accepted[crops.is_face & ~crops.labelled]).float().mean())
         figures["false"] = float(accepted[~crops.is_face].float().mean())
     return figures

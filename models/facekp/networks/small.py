@@ -38,7 +38,9 @@ class SmallNetwork(Network):
         if any(type(flag) is not bool for flag in (padded, batch_norm, pool_first, antialias)):
             raise ValueError("padded, batch_norm, pool_first and antialias are true or false")
         if not widths or min(*widths, kernel, hidden) < 1 or not 0 <= pools <= len(widths):
-            raise ValueError("widths, kernel and hidden are at least 1, with at most a pool a width")
+            raise ValueError(
+                "widths, kernel and hidden are at least 1, with at most a pool a width"
+            )
         padding = kernel // 2 if padded else 0
         layers: list[nn.Module] = []
         inputs, size = spec.channels, spec.input_size
@@ -85,7 +87,9 @@ class BlurredMax(nn.Module):
     def forward(self, features: Tensor) -> Tensor:
         dense = functional.pad(functional.max_pool2d(features, 2, 1), (1, 1, 1, 1), "replicate")
         channels = int(features.shape[1])
-        return functional.conv2d(dense, self.blur.repeat(channels, 1, 1, 1), None, 2, 0, 1, channels)
+        return functional.conv2d(
+            dense, self.blur.repeat(channels, 1, 1, 1), None, 2, 0, 1, channels
+        )
 
 
 class MeanOfMaps(nn.Module):

@@ -5,7 +5,7 @@ import sys
 import typer
 
 from facekp.errors import FacekpError
-from facekp_training.cli import evaluate, export, fit, mine, pose, reshape
+from facekp_training.cli import compare, evaluate, export, fit, mine, pose, reshape, submit
 
 app = typer.Typer(
     help="Train, evaluate and export facekp's networks.",
@@ -16,6 +16,8 @@ app = typer.Typer(
 app.command()(fit.fit)
 app.command()(evaluate.evaluate)
 app.command()(export.export)
+app.command()(compare.compare)
+app.command()(submit.submit)
 app.command()(mine.mine)
 app.command()(reshape.reshape)
 app.command()(pose.pose)
@@ -24,7 +26,7 @@ app.command()(pose.pose)
 def main() -> None:
     try:
         app(prog_name="facekp-train")
-    except FacekpError as error:
+    except (FacekpError, OSError) as error:
         sys.exit(f"facekp-train: {error}")
     except ModuleNotFoundError as error:
         sys.exit(f"facekp-train: {error.name} is missing: install facekp with its train extra")

@@ -6,29 +6,46 @@ from typing import Annotated, Literal
 import typer
 
 from facekp_training.cli.options import DataFolder
-from facekp_training.recipe import load_recipe
+from facekp_training.sweep import swept_recipes
 
 
 def fit(
     recipe: Annotated[str, typer.Argument(help="A recipe file, or a bundled recipe's name.")],
     data: DataFolder,
     output: Annotated[
-        Path | None, typer.Option(help="The run's folder.", show_default="runs/<recipe's name>")
+        Path | None,
+        typer.Option(
+            file_okay=False, help="The run's folder.", show_default="runs/<recipe's name>"
+        ),
     ] = None,
     overrides: Annotated[
         list[str] | None,
         typer.Option("--set", metavar="KEY=VALUE", help="Such as schedule.epochs=10. Repeatable."),
     ] = None,
+    sweeps: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--sweep",
+            metavar="KEY=A,B,...",
+            help="A run for each value, such as seed=0,1,2. Repeat it for every combination.",
+        ),
+    ] = None,
     device: Literal["auto", "cpu", "cuda"] = "auto",
 ) -> None:
     """Train a recipe. The same command resumes a run that was stopped."""
+    recipes = swept_recipes(recipe, overrides or (), sweeps or ())
+
     from facekp_training import loop
     from facekp_training.processes import join_processes
+    from facekp_training.reports.comparison import compare_runs
     from facekp_training.run import Run
 
-    chosen = load_recipe(recipe, overrides or ())
-    run = Run(output or Path("runs", chosen.name))
+    folder = output or Path("runs", next(iter(recipes.values())).name)
+    runs = [Run(folder / name) for name in recipes]
     with join_processes(device) as process:
-        loop.fit(chosen, data=data, run=run, process=process)
-        if process.rank == 0:
-            print(run.model_path)
+        for run, chosen in zip(runs, recipes.values(), strict=True):
+            loop.fit(chosen, data=data, run=run, process=process)
+            if process.leads:
+                print(run.model_path)
+        if sweeps and process.leads:
+            print(f"\n{compare_runs(runs, folder / 'comparison.png')}")

@@ -47,7 +47,9 @@ def read_asf(path: Path) -> Floats:
 def read_imm(folder: Path) -> list[Example]:
     """The faces of every ``.asf`` file under a folder, in the order of their persons."""
     files = sorted(file for file in folder.rglob("*") if not file.name.startswith("."))
-    pictures = {f.with_name(f.stem.lower()): f for f in files if f.suffix.lower() in PICTURE_SUFFIXES}
+    pictures = {
+        f.with_name(f.stem.lower()): f for f in files if f.suffix.lower() in PICTURE_SUFFIXES
+    }
     faces = []
     for labels in (file for file in files if file.suffix.lower() == ".asf"):
         picture = pictures.get(labels.with_name(labels.stem.lower()))

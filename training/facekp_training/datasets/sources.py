@@ -1,5 +1,6 @@
 """From a recipe's data section to examples, split into training and validation."""
 
+import zlib
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +20,14 @@ _IBUG_NOSE_TIP = 30
 class Split:
     training: list[Example]
     validation: list[Example]
+
+    @property
+    def checksum(self) -> str:
+        """Of the points, so that it stays the same when the data folder moves."""
+        crc = 0
+        for example in self.training + self.validation:
+            crc = zlib.crc32(b"" if example.points is None else example.points.tobytes(), crc)
+        return f"{crc:08x}"
 
 
 def labelled_faces(settings: Data, data: Path) -> Split:
@@ -59,5 +68,7 @@ def _located(source: str, data: Path) -> Path:
     if data_set in _DATA_SETS and not (data / data_set).exists():
         path = data.joinpath(*below)
     if not path.exists():
-        raise LabelError(f"{data / source} is missing: check --data, and data.sources in the recipe")
+        raise LabelError(
+            f"{data / source} is missing: check --data, and data.sources in the recipe"
+        )
     return path

@@ -1,0 +1,1 @@
+"""What a run shows of itself, and how runs are compared."""

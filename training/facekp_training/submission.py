@@ -1,0 +1,34 @@
+"""The CSV of a keypoint competition: one row for each coordinate."""
+
+from collections.abc import Iterable
+
+from facekp.arrays import Floats
+from facekp.errors import FacekpError
+from facekp.geometry import frames_from_boxes
+from facekp.labels import LabelledFace
+from facekp.looking import look
+from facekp.pictures import open_picture
+from facekp.pipeline import Pipeline
+from facekp.search.options import checked_boxes
+
+
+def place_points(pipeline: Pipeline, face: LabelledFace, *, reframe: bool) -> Floats:
+    """The points ``(68, 2)`` of a boxed face. Without ``reframe``, the crop is the box itself."""
+    try:
+        picture = open_picture(face.picture, pipeline.limits)
+        boxes = checked_boxes(face.box_xywh[None], picture.width, picture.height)
+        if reframe:
+            points = pipeline(picture, boxes=boxes).keypoints
+        else:
+            frames = frames_from_boxes(boxes)
+            points = look(pipeline.engine, picture, frames, name="network", observer=None).points
+    except FacekpError as error:
+        raise type(error)(f"{face.origin}: {face.picture.name}: {error}") from error
+    own: Floats = points[0]
+    return own
+
+
+def format_submission(faces: Iterable[Floats]) -> str:
+    """Ids count from 0 through x and y of each point of each face."""
+    coordinates = (value for points in faces for value in points.ravel().tolist())
+    return "Id,Predicted\n" + "".join(f"{n},{value:.2f}\n" for n, value in enumerate(coordinates))
