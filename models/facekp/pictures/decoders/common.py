@@ -23,6 +23,8 @@ _PILLOW_NAMES = {
     "JPEG 2000": "Jpeg2K",
     "PPM": "Ppm",
 }
+#: A file without its marker is refused at once, where decoding up to the cut could take seconds.
+_END_MARKERS = {"PNG": b"\0\0\0\0IEND", "JPEG 2000": b"\xff\xd9"}
 _PNG_BIT_DEPTH = 24
 _PNG_TAIL = 1 << 18
 
@@ -45,6 +47,8 @@ class CommonDecoder(Decoder):
         self.bytes_per_pixel = 28 if deep or format == "JPEG 2000" else 14
 
     def decode(self, *, grey: bool, step: int) -> Pixels:
+        if self._content.rfind(_END_MARKERS.get(self.format, b"")) < 0:
+            raise OSError(CUT_SHORT)
         if self._use_opencv:
             return decode_with_opencv(self._content)
         image = self._open(io.BytesIO(self._content))
@@ -59,8 +63,6 @@ class CommonDecoder(Decoder):
         return to_pixels(image)
 
     def _decode_jpeg_2000(self, image: ImageFile) -> Pixels:
-        if b"\xff\xd9" not in self._content:  # The end marker, which pixel data cannot hold.
-            raise OSError(CUT_SHORT)
         # Pillow holds the GIL throughout, so it gets only what OpenCV lacks: CMYK, subsampling.
         if image.mode != "CMYK":
             with suppress(OSError):

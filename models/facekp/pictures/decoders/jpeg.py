@@ -15,6 +15,7 @@ from facekp.pictures.orientation import exif_orientation
 #: reduced decode saves so little that it is not worth the risk of needing a second, finer one.
 _ALWAYS_WHOLE_PIXELS = 2_500_000
 
+_END = b"\xff\xd9"
 _END_OF_SCAN = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")
 _FILLER = bytes(range(1, 255)) * 4
 
@@ -53,6 +54,8 @@ class JpegDecoder(Decoder):
         return self.size[0] * self.size[1] * (pixels + 2 * self._progressive_channels)
 
     def decode(self, *, grey: bool, step: int) -> Pixels:
+        if self._content.rfind(_END, self._scan_start) < 0:  # Known without decoding any of it.
+            raise OSError(CUT_SHORT)
         pixels = self._decode(self._content, grey=grey, step=step)
         may_be_padded = self._is_cmyk or np.all(pixels[-1, -1] == 128)
         if may_be_padded and self._scan_ends_early():
@@ -77,7 +80,7 @@ class JpegDecoder(Decoder):
             return True
         scan = self._content[: end.start()]
         plain, extended = (
-            self._decode(scan + filler + b"\xff\xd9", grey=True, step=min(8, *self.size))
+            self._decode(scan + filler + _END, grey=True, step=min(8, *self.size))
             for filler in (b"", _FILLER)
         )
         return not np.array_equal(plain, extended)
