@@ -126,7 +126,7 @@ def test_each_of_200_callers_gets_its_own_answer_or_a_503(serve, blank, until):
     http = serve(max_requests=32)
 
     def call(width):
-        response = http.post("/keypoints?box=0,0,8,8", content=blank(width))
+        response = http.post("/keypoints", content=blank(width, 2))
         return 503 if response.status_code == 503 else response.json()["image"]["width"] == width
 
     with ThreadPoolExecutor(200) as pool:

@@ -69,7 +69,10 @@ async def overlay(request: Request) -> Response:
     "/align",
     summary="Cut out every face, upright and centred",
     response_model=schemas.Aligned,
-    responses=json_response("The faces, each with its crop.", EXAMPLES.get("aligned")),
+    responses=json_response(
+        "The faces, each with its crop.",
+        EXAMPLES["answer"] | {"faces": [EXAMPLES["answer"]["faces"][0] | EXAMPLES["alignment"]]},
+    ),
     openapi_extra=takes_one_picture(AlignOptions),
 )
 async def align(request: Request) -> Response:
