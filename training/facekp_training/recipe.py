@@ -150,6 +150,15 @@ class Recipe:
     schedule: Schedule = field(default_factory=Schedule)
     report: Report = field(default_factory=Report)
 
+    def __post_init__(self) -> None:
+        data = self.data
+        if (data.layout, data.points) == ("ibug", "all"):
+            return
+        if data.framing not in ("box", "picture"):
+            raise InvalidOptionError("Without all 68 points, data.framing must be box or picture")
+        if data.proposals or self.reshaping.face_model:
+            raise InvalidOptionError("data.proposals and reshaping need all 68 points")
+
 
 def load_recipe(name_or_path: str | Path, overrides: Sequence[str] = ()) -> Recipe:
     """Read a recipe file or a bundled recipe, then apply overrides such as ``seed=1``."""

@@ -46,6 +46,12 @@ def starting_network(recipe: Recipe, points: int, *, load: bool = True) -> Netwo
         network = build_network(spec)
     except (TypeError, ValueError) as error:
         raise InvalidOptionError(f"model.settings do not fit the architecture: {error}") from error
+    try:
+        network.eval()(torch.zeros(1, spec.channels, *reversed(spec.input_size)))
+    except RuntimeError as error:
+        raise InvalidOptionError(
+            f"model.input_size does not fit {spec.architecture}: use multiples of 32"
+        ) from error
     if model.start == "imagenet" and load:
         _load_imagenet(network, model.imagenet)
     return network

@@ -59,7 +59,7 @@ def _occlude(crops: Tensor, probability: float) -> Tensor:
 
 
 def _blur(crops: Tensor, probability: float) -> Tensor:
-    """A Gaussian of its own width along each axis, which also stands for shake and low resolution."""
+    """A Gaussian of its own width along each axis. It also stands for shake and low resolution."""
     count, channels, height, width = crops.shape
     widest = max(width / 75, 1.2)
     radius = math.ceil(2 * widest)

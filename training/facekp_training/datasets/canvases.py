@@ -16,6 +16,7 @@ from facekp.arrays import Floats, Pixels
 from facekp.checkpoint import ModelSpec
 from facekp.cores import available_cores
 from facekp.crops import crop
+from facekp.errors import LabelError
 from facekp.geometry import (
     crop_transforms,
     extent_xywh,
@@ -77,6 +78,8 @@ def load_canvases(examples: Sequence[Example], spec: ModelSpec, framing: str) ->
         raster = read_raster(path, spec.channels)
         for index in by_picture[path]:
             example = examples[index]
+            if example.points is not None:
+                _check_points(path, example.points, raster)
             frame = _frame(example, raster, framing)
             pixels[index], transform = cut_canvas(raster, frame, spec)
             step[index] = np.hypot(*transform[:, 0])
@@ -116,6 +119,15 @@ def read_raster(path: Path, channels: int) -> Raster:
     with naming(path):
         picture = open_picture(path)
         return picture.grey() if channels == 1 else picture.colour()
+
+
+def _check_points(path: Path, points: Floats, raster: Raster) -> None:
+    """Catch labels in other units, or made for the picture at another size."""
+    height, width = raster.pixels.shape[:2]
+    if len(points) > 1 and np.ptp(points, axis=0).max() <= 1:
+        raise LabelError(f"{path}: its points lie within one pixel; labels are in pixels")
+    if (points.max(axis=0) < 0).any() or (points.min(axis=0) > (width, height)).any():
+        raise LabelError(f"{path}: its points all lie outside its {width}×{height} pixels")
 
 
 def _frame(example: Example, raster: Raster, framing: str) -> Floats:

@@ -6,6 +6,7 @@ import numpy as np
 
 from facekp.arrays import Floats
 from facekp.errors import LabelError
+from facekp.geometry import extent_xywh
 from facekp.labels.reading import coordinate, read_label_file
 from facekp.pictures import PICTURE_SUFFIXES, open_picture
 from facekp_training.datasets.examples import Example, naming
@@ -59,7 +60,8 @@ def read_imm(folder: Path) -> list[Example]:
             header = open_picture(picture)
         # Fractions start at the picture's edge, and pixels at the centre of the first one.
         points = read_asf(labels) * (header.width, header.height) - 0.5
-        faces.append(Example(picture=picture, points=points, person=labels.stem.partition("-")[0]))
+        box, person = extent_xywh(points), labels.stem.partition("-")[0]
+        faces.append(Example(picture=picture, points=points, box_xywh=box, person=person))
     if not faces:
         raise LabelError(f"{folder}: no labelled faces; expected IMM's .asf files")
     return faces

@@ -1,0 +1,80 @@
+import numpy as np
+import pytest
+import torch
+
+from facekp.topology import MIRROR
+from facekp_training.augmentation import augment
+from facekp_training.datasets import imm
+from facekp_training.datasets.canvases import Canvases
+from facekp_training.recipe import Augmentation
+
+SIZE = (48, 32)
+COLUMNS, ROWS = 72, 56
+MOVES = {
+    "shift": {"shift": 0.1},
+    "zoom": {"zoom": 1.3},
+    "roll": {"roll": 45, "any_roll": 0.5},
+    "stretch": {"stretch": 0.2},
+    "warp": {"warp": 0.03},
+}
+MOVES["all"] = {key: value for move in MOVES.values() for key, value in move.items()}
+
+
+def rulers(count, points):
+    """Canvases whose red is x and whose green is y, so that a crop says where it came from."""
+    torch.manual_seed(0)
+    y, x = torch.meshgrid(torch.arange(ROWS), torch.arange(COLUMNS), indexing="ij")
+    pixels = torch.stack([x, y, 0 * x]).byte().expand(count, -1, -1, -1)
+    places = torch.tensor([COLUMNS / 2, ROWS / 2]) + 8 * torch.rand(count, points, 2) - 4
+    everywhere = torch.ones(count, dtype=torch.bool)
+    return Canvases(pixels, places, everywhere, everywhere, torch.ones(count))
+
+
+def shown_at_points(crops):
+    grid = (2 * crops.points + 1) / torch.tensor(SIZE) - 1
+    shown = torch.nn.functional.grid_sample(crops.pixels, grid[:, None], align_corners=False)
+    return shown[:, :2, 0].transpose(1, 2)
+
+
+def test_without_augmentation_a_crop_is_the_middle_of_its_canvas():
+    canvases = rulers(2, 5)
+    crops = augment(canvases, SIZE, Augmentation())
+    np.testing.assert_allclose(crops.pixels, canvases.pixels[:, :, 12:-12, 12:-12], atol=1e-3)
+    np.testing.assert_allclose(crops.points, canvases.points - 12, atol=1e-4)
+
+
+@pytest.mark.parametrize("move", MOVES)
+def test_each_point_stays_on_what_it_marked(move):
+    canvases = rulers(64, 68)
+    crops = augment(canvases, SIZE, Augmentation(**MOVES[move]))
+    assert (crops.points - (canvases.points - 12)).abs().mean() > 0.1
+    np.testing.assert_allclose(shown_at_points(crops), canvases.points, atol=0.1)
+
+
+@pytest.mark.parametrize("order", [MIRROR, imm.MIRROR, [0]], ids=["ibug", "imm", "nose"])
+def test_left_and_right_points_are_swapped_in_just_the_mirrored_crops(order):
+    canvases = rulers(64, len(order))
+    crops = augment(canvases, SIZE, Augmentation(mirror=True, **MOVES["all"]))
+    middle = crops.pixels[:, :2, 15:17, 23:25]
+    across, down = (
+        (middle[:, :, 0, 1] - middle[:, :, 0, 0]),
+        (middle[:, :, 1, 0] - middle[:, :, 0, 0]),
+    )
+    mirrored = torch.stack([across, down], dim=1).det() < 0
+    assert 16 < mirrored.sum() < 48
+    expected = torch.where(mirrored[:, None, None], canvases.points[:, order], canvases.points)
+    np.testing.assert_allclose(shown_at_points(crops), expected, atol=0.1)
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["brightness", "contrast", "hue", "gamma", "shading", "blur", "noise", "occlusion", "border"],
+)
+def test_a_change_of_appearance_moves_no_point_and_stays_in_range(name):
+    canvases = rulers(16, 3)
+    canvases.pixels[0].random_(256)
+    plain = augment(canvases, SIZE, Augmentation())
+    crops = augment(canvases, SIZE, Augmentation(**{name: 1.5 if name == "gamma" else 0.5}))
+    assert torch.equal(crops.points, plain.points)
+    assert (crops.pixels - plain.pixels).abs().mean() > 0.5
+    assert 0 <= crops.pixels.min() <= crops.pixels.max() <= 255
