@@ -122,16 +122,15 @@ def profile(engine: Engine, crops: Pixels) -> None:
 
 
 def load_service(path: Path) -> None:
-    if missing := [name for name in ("fastapi", "dlib") if not find_spec(name)]:
+    if missing := [name for name in ("fastapi", "dlib", "psutil") if not find_spec(name)]:
         print(f"\nThe service was not measured: {' and '.join(missing)} cannot be imported.")
         return
     print(flush=True)
-    variables = {"FACEKP_DEVICE": "cuda"} | (
-        {} if path == KEYPOINTS else {"FACEKP_MODEL": str(path.resolve())}
-    )
-    subprocess.run(
-        [sys.executable, "-m", "benchmarks.load"], env=os.environ | variables, check=True
-    )
+    variables = os.environ | {"FACEKP_DEVICE": "cuda"}
+    if path != KEYPOINTS:
+        variables["FACEKP_MODEL"] = str(path.resolve())
+    command = [sys.executable, "-m", "benchmarks.load", "callers", "--seconds", "2"]
+    subprocess.run(command, env=variables, check=True)
 
 
 def main() -> None:

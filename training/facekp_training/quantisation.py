@@ -23,12 +23,13 @@ logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)
 
 import nncf  # noqa: E402
 import openvino as ov  # noqa: E402
+from nncf.quantization.range_estimator import RangeEstimatorParametersSet  # noqa: E402
 
 #: A linear layer with fewer weights gains nothing from int8, and is close to the answer.
 _LARGE_LAYER = 200_000
 
 
-def quantise(checkpoint: Checkpoint, crops: Pixels, **extra) -> Checkpoint:
+def quantise(checkpoint: Checkpoint, crops: Pixels) -> Checkpoint:
     """The int8 export of ``checkpoint``, with its activations' ranges taken from ``crops``."""
     model = _convert(checkpoint)
     nncf.set_log_level(logging.ERROR)
@@ -38,9 +39,11 @@ def quantise(checkpoint: Checkpoint, crops: Pixels, **extra) -> Checkpoint:
             nncf.Dataset([crop[None].astype(np.float32) for crop in crops]),
             subset_size=len(crops),
             ignored_scope=nncf.IgnoredScope(names=_float_operations(model), validate=False),
-            # Without VNNI, pairs of products are summed in 16 bits. 7-bit weights cannot saturate.
             advanced_parameters=nncf.AdvancedQuantizationParameters(
-                overflow_fix=nncf.OverflowFix.ENABLE, **extra
+                # Without VNNI, pairs of products are summed in 16 bits, and 8-bit weights saturate.
+                overflow_fix=nncf.OverflowFix.ENABLE,
+                # The default, the extremes, spends most of the 256 levels on a few outliers.
+                activations_range_estimator_params=RangeEstimatorParametersSet.HISTOGRAM,
             ),
         )
     # Only now: NNCF leaves a convolution in floating point if integers lead to it.

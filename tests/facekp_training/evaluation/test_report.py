@@ -27,7 +27,7 @@ def data(tmp_path_factory, pipeline, astronaut, hopper, group_photo):
         write_pts(data / "300w" / folder / "face.pts", pipeline(labelled).keypoints[0])
     (data / "wider/test").mkdir(parents=True)
     shutil.copy(group_photo, data / "wider/test/group.jpg")
-    # One of the four faces is left out, and two are made up, of which one is too small to count.
+    # Only three of the faces are boxed, and two are made up, of which one is too small to count.
     boxes = [*pipeline(group_photo).boxes_xywh[:3].tolist(), [0, 0, 50, 50], [0, 600, 20, 20]]
     line = json.dumps({"image": "group.jpg", "boxes_xywh": boxes})
     (data / "wider/test/boxes.jsonl").write_text(line)
@@ -55,9 +55,11 @@ def test_by_default_both_protocols_are_reported_and_a_miss_is_a_failure(data, tm
             assert np.asarray(plot).std() > 10
 
 
-def test_detection_counts_missed_and_false_faces(data, tmp_path):
+def test_detection_counts_missed_and_false_faces(data, tmp_path, pipeline, group_photo):
+    unlabelled = len(pipeline(group_photo)) - 3
+    assert unlabelled > 0
     wider, scenes = evaluate(data, tmp_path, "--measure detection")["detection"]
-    assert (wider["faces"], wider["recall"], wider["false a photo"]) == (4, 0.75, 1)
+    assert (wider["faces"], wider["recall"], wider["false a photo"]) == (4, 0.75, unlabelled)
     assert (scenes["recall"], scenes["false a photo"]) == (None, 0)
 
 
