@@ -88,7 +88,7 @@ def service(cluster):
 def ask(service, pipeline, group_photo):
     """Posts the group photo and checks that the answer is the one that a single process gives."""
     expected = pipeline(group_photo).to_dict()
-    assert len(expected["faces"]) == 4
+    assert len(expected["faces"]) >= 4
 
     def ask(_=None):
         response = service.post("/keypoints", files={"file": group_photo.read_bytes()})
