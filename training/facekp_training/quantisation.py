@@ -61,6 +61,8 @@ def _convert(checkpoint: Checkpoint) -> Any:
     with warnings.catch_warnings():
         # OpenVINO converts with this, and torch has deprecated it.
         warnings.filterwarnings("ignore", "`torch.jit.trace")
+        # That shapes become constants is the aim: the model is made for one crop of one size.
+        warnings.filterwarnings("ignore", "Converting a tensor to a Python integer")
         return ov.convert_model(
             ServedNetwork(checkpoint).fold(),
             example_input=torch.zeros(shape),

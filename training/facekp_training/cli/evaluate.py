@@ -20,13 +20,13 @@ class Measure(StrEnum):
 
 
 def evaluate(
-    data: DataFolder,
     model: Annotated[
         Path | None,
         typer.Argument(
             exists=True, help="A run's folder, or a model file.", show_default="the bundled model"
         ),
     ] = None,
+    data: DataFolder = Path(),
     measure: Annotated[
         list[Measure] | None,
         typer.Option(help="Repeatable.", show_default="true-boxes and end-to-end"),

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 
+from facekp.errors import LabelError
 from facekp.files import write_atomically
 from facekp_training.datasets.boxes import read_boxed_photos, read_faceless_photos
 from facekp_training.evaluation.covering import measure_covering
@@ -109,6 +110,9 @@ class Evaluation:
     def _detection(self) -> Table:
         part = "test" if self.split == "test" else "train"
         readers = {f"wider/{part}": read_boxed_photos, f"no-face/{part}": read_faceless_photos}
+        for name in readers:
+            if not (self.data / name).is_dir():
+                raise LabelError(f"{self.data / name} is missing. Is --data the right folder?")
         sets = {
             name: dict(evenly_spaced(list(read(self.data / name).items()), self.limit))
             for name, read in readers.items()
