@@ -4,57 +4,29 @@ python -m benchmarks.gpu [CHECKPOINT] [--profile BATCH]
 """
 
 import argparse
-import itertools
 import os
-import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 import numpy as np
 import torch
-from PIL import Image
+from benchmarks.engines import face_crops, median_ms, time_callers
 
 from facekp.arrays import Pixels
-from facekp.checkpoint import ModelSpec, load_checkpoint
+from facekp.checkpoint import load_checkpoint
 from facekp.cores import available_cores
-from facekp.crops import crop
-from facekp.engines import Batcher, Engine, load_engine
+from facekp.engines import Engine, load_engine
 from facekp.engines.served import ServedNetwork
 from facekp.errors import FacekpError
-from facekp.geometry import crop_transforms
-from facekp.raster import Raster
 from facekp.weights import KEYPOINTS
 
-PHOTO = Path(__file__).parents[1] / "tests/photos/grace_hopper.jpg"
-FACE_FRAME = (265.0, 240.0, 170.0, 0.0)
 BATCHES = (1, 2, 4, 8, 16, 32, 64, 128, 256)
 #: The largest mean distance from the reference, in crop pixels. A tenth of a percent of NME.
 TOLERANCE = 0.1
-
-
-def face_crops(spec: ModelSpec, count: int) -> Pixels:
-    """Crops of one photo's face, each framed a little differently."""
-    with Image.open(PHOTO) as photo:
-        raster = Raster(np.asarray(photo.convert("L" if spec.channels == 1 else "RGB")))
-    frames = FACE_FRAME + np.random.default_rng(0).normal(size=(count, 4)) * (6, 6, 10, 0.1)
-    return crop(raster, crop_transforms(frames, spec.input_size, spec.margin), spec.input_size)
-
-
-def median_ms(call: Callable[[], object], seconds: float = 0.4) -> float:
-    for _ in range(3):
-        call()
-    times: list[float] = []
-    while sum(times) < seconds:
-        start = time.perf_counter()
-        call()
-        times.append(time.perf_counter() - start)
-    return 1000 * statistics.median(times)
 
 
 def check_answers(engine: Engine, path: Path, crops: Pixels) -> bool:
@@ -84,30 +56,6 @@ def time_batches(engine: Engine, path: Path, crops: Pixels) -> None:
         ours, plain = (median_ms(partial(run, crops[:size])) for run in (engine, eager))
         rate = 1000 * size / ours
         print(f"| {size} | {ours:.3f} | {rate:,.0f} | {plain:.3f} | {plain / ours:.1f}× |")
-
-
-def time_callers(engine: Engine, crops: Pixels, seconds: float = 1.5) -> None:
-    batcher = Batcher(engine)
-
-    def caller(deadline: float, index: int) -> list[float]:
-        times = []
-        while (start := time.perf_counter()) < deadline:
-            batcher(crops[index : index + 1])
-            times.append(time.perf_counter() - start)
-        return times
-
-    print("\n| Callers of one face | Faces/s | p50, ms | p99, ms | Mean batch |")
-    print("|--:|--:|--:|--:|--:|")
-    for callers in (1, 8, 64):
-        sizes: list[int] = []
-        batcher.on_batch = sizes.append
-        with ThreadPoolExecutor(callers) as pool:
-            start = time.perf_counter()
-            each = pool.map(partial(caller, start + seconds), range(callers))
-            times = list(itertools.chain.from_iterable(each))
-        rate = len(times) / (time.perf_counter() - start)
-        p50, p99 = 1000 * np.percentile(times, (50, 99))
-        print(f"| {callers} | {rate:,.0f} | {p50:.2f} | {p99:.2f} | {np.mean(sizes):.1f} |")
 
 
 def profile(engine: Engine, crops: Pixels) -> None:
@@ -151,7 +99,7 @@ def main() -> None:
     crops = face_crops(engine.spec, max(BATCHES))
     agree = check_answers(engine, path, crops[:64])
     time_batches(engine, path, crops)
-    time_callers(engine, crops)
+    time_callers(engine, crops, (1, 8, 64))
     if options.profile:
         profile(engine, crops[: options.profile])
     load_service(path)
