@@ -76,7 +76,9 @@ def look(
     answers = []
     for start in range(0, len(frames), _CHUNK):
         with stage(name, observer):
-            answers.append(engine(crop(raster, transforms[start : start + _CHUNK], spec.input_size)))
+            answers.append(
+                engine(crop(raster, transforms[start : start + _CHUNK], spec.input_size))
+            )
     in_crops, spread, logit = (np.concatenate(parts) for parts in zip(*answers, strict=True))
     points = transform_points(transforms, in_crops)
     scale, power = spec.calibration or (1.0, 1.0)

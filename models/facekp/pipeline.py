@@ -1,9 +1,8 @@
 """Pictures in, faces out: decode, propose, crop, predict, map back."""
 
-from collections import deque
 from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,6 +15,7 @@ from facekp.engines import Batcher, load_engine
 from facekp.errors import ModelError
 from facekp.faces import Faces
 from facekp.geometry import frames_from_boxes, frames_from_points
+from facekp.in_order import map_in_order
 from facekp.looking import Sightings, look
 from facekp.pictures import PictureLimits, Source, open_picture
 from facekp.search.inspection import Inspector
@@ -104,22 +104,10 @@ class Pipeline:
         min_confidence: float = MIN_CONFIDENCE,
     ) -> Iterator[Faces]:
         """The faces of each source, in order, on all cores. Reads only a few sources ahead."""
-        pending: deque[Future[Faces]] = deque()
-        with ThreadPoolExecutor(self.threads) as pool:
-            for source in sources:
-                pending.append(
-                    pool.submit(
-                        self,
-                        source,
-                        max_faces=max_faces,
-                        min_face_size=min_face_size,
-                        min_confidence=min_confidence,
-                    )
-                )
-                if len(pending) > 2 * self.threads:
-                    yield pending.popleft().result()
-            while pending:
-                yield pending.popleft().result()
+        search = partial(
+            self, max_faces=max_faces, min_face_size=min_face_size, min_confidence=min_confidence
+        )
+        return map_in_order(search, sources, threads=self.threads, ahead=2 * self.threads)
 
     @property
     def healthy(self) -> bool:
@@ -140,7 +128,9 @@ class Pipeline:
     def _faces(self, inspector: Inspector, seen: Sightings) -> Faces:
         picture, spec = inspector.picture, self.engine.spec
         if self.engine is not self._network:
-            own = look(self.engine, picture, seen.frames, name="network", observer=inspector.observer)
+            own = look(
+                self.engine, picture, seen.frames, name="network", observer=inspector.observer
+            )
             seen = replace(own, logit=seen.logit)
         return Faces(
             keypoints=seen.points,

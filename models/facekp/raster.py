@@ -33,7 +33,9 @@ class Raster:
         """A view of the given columns and rows, as far as they exist."""
         left, top = max(left, 0), max(top, 0)
         origin = (self.origin[0] + left * self.step, self.origin[1] + top * self.step)
-        return type(self)(self.pixels[top : max(bottom, 0), left : max(right, 0)], self.step, origin)
+        return type(self)(
+            self.pixels[top : max(bottom, 0), left : max(right, 0)], self.step, origin
+        )
 
     def shrunk(self, factor: int) -> Self:
         """The means of ``factor``×``factor`` blocks. Incomplete blocks at the edges are dropped."""

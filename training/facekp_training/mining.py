@@ -1,58 +1,77 @@
 """Collects what the face score is learned from: boxed faces, and dlib's false proposals."""
 
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from facekp.arrays import Floats
 from facekp.detectors.hog import HogDetector
-from facekp.geometry import boxes_from_frames, iou
+from facekp.engines import load_engine
+from facekp.geometry import boxes_from_frames, extent_xywh, frames_from_boxes, iou
+from facekp.pictures import open_picture
+from facekp.search.inspection import HOPELESS, Inspector
 from facekp.search.scan import scan
-from facekp_training.datasets.canvases import read_raster
+from facekp.weights import KEYPOINTS, SCOUT
 from facekp_training.datasets.examples import Example
 
-SMALLEST_FACE = 24
-#: Step and quarter turns of each scan. The search turns and enlarges pictures too.
-SCANS = ((1.0, 0), (0.7, 0), (1.1, 2), (1.5, 1))
+#: Narrower faces are blurs, which would teach the score to accept any blur.
+SMALLEST_FACE = 32
+#: Step and quarter turns of each scan. The search enlarges, shrinks and turns pictures too.
+SCANS = ((1.0, 0), (0.7, 0), (1.1, 2), (1.3, 1), (1.5, 3), (4.0, 0), (3.5, 1))
 #: A proposal that overlaps a face by more than this is not used as a false one.
 LARGEST_OVERLAP = 0.08
+#: dlib never proposes a bare wall, but a caller's box or a lost track may lie on one.
+RANDOM_PLACES = 4
 
-PointPlacer = Callable[[Path, Floats], Floats]
 
-
-def mine(photos: Iterable[tuple[Path, Floats]], place: PointPlacer | None) -> list[Example]:
+def mine(photos: Iterable[tuple[Path, Floats]], *, with_model: bool) -> list[Example]:
     """The faces of photos with all their boxes, then the false proposals, most face-like first.
 
-    ``place`` gives the faces model-labelled points.
+    ``with_model`` lets the bundled model label the faces' points, and puts first the false
+    proposals that tempt its scout, framed as the scout hands them on.
     """
     detector = HogDetector(threshold=-1.5)
+    engines = [load_engine(path, threads=1) for path in (SCOUT, KEYPOINTS) if with_model]
     faces: list[Example] = []
-    false: list[tuple[float, Example]] = []
+    tempting: list[tuple[float, Example]] = []
+    anywhere: list[tuple[float, Example]] = []
+    plain: list[tuple[float, Example]] = []
+    rng = np.random.default_rng(0)
     for path, boxes in photos:
-        faces += _faces(path, boxes, place)
-        false += _false_proposals(path, boxes, detector)
-    return faces + [example for _, example in sorted(false, key=lambda pair: -pair[0])]
+        picture = open_picture(path)
+        inspector = Inspector(picture, engines[0], engines[1], None) if engines else None
+        faces += _faces(path, boxes, inspector)
+        far = (picture.width, picture.height, 250, 0)
+        places = rng.uniform((0, 0, 20, 0), far, (RANDOM_PLACES, 4))
+        anywhere += _false(path, places, np.zeros(RANDOM_PLACES), boxes)
+        for step, turns in SCANS:
+            frames, scores = scan(detector, picture.grey().resampled(step).padded(16), turns=turns)
+            plain += _false(path, frames, scores, boxes)
+            if inspector is not None:
+                glanced = inspector.glance(frames)
+                glanced = glanced[glanced.logit > HOPELESS]
+                tempting += _false(path, glanced.frames, glanced.logit, boxes)
+    ranked = (sorted(false, key=lambda pair: -pair[0]) for false in (tempting, anywhere, plain))
+    return faces + [example for false in ranked for _, example in false]
 
 
-def _faces(path: Path, boxes: Floats, place: PointPlacer | None) -> list[Example]:
+def _faces(path: Path, boxes: Floats, inspector: Inspector | None) -> Iterator[Example]:
     x, y, width, height = boxes[boxes[:, 2] >= SMALLEST_FACE].T
     below_forehead = np.column_stack([x, y + 0.22 * height, width, 0.78 * height])
-    faces = [Example(picture=path, box_xywh=box) for box in below_forehead]
-    if place is None or not faces:
-        return faces
-    points = place(path, below_forehead)
-    return [replace(face, points=own) for face, own in zip(faces, points, strict=True)]
+    for box in below_forehead[:, None]:
+        points = None
+        if inspector is not None:
+            seen = inspector.inside(frames_from_boxes(box))
+            if iou(extent_xywh(seen.points), box)[0, 0] > 0.45 and abs(seen.frames[0, 3]) < 1:
+                points = seen.points[0]
+        yield Example(picture=path, box_xywh=box[0], points=points)
 
 
-def _false_proposals(
-    path: Path, boxes: Floats, detector: HogDetector
+def _false(
+    path: Path, frames: Floats, scores: Floats, boxes: Floats
 ) -> Iterator[tuple[float, Example]]:
-    raster = read_raster(path, 1)
-    for step, turns in SCANS:
-        frames, scores = scan(detector, raster.resampled(step), turns=turns)
-        squares = boxes_from_frames(frames)
-        for index in np.flatnonzero(iou(squares, boxes).max(axis=1, initial=0) < LARGEST_OVERLAP):
-            roll = frames[index, 3]
-            yield scores[index], Example(picture=path, box_xywh=squares[index], roll=roll, is_face=False)
+    squares = boxes_from_frames(frames)
+    for index in np.flatnonzero(iou(squares, boxes).max(axis=1, initial=0) < LARGEST_OVERLAP):
+        box, roll = squares[index], frames[index, 3]
+        yield scores[index], Example(picture=path, box_xywh=box, roll=roll, is_face=False)

@@ -1,6 +1,5 @@
 """dlib's HOG face detector."""
 
-import copy
 import threading
 
 import dlib
@@ -8,6 +7,7 @@ import numpy as np
 
 from facekp.arrays import Pixels
 from facekp.detectors.protocol import Detections
+from facekp.weights import HOG
 
 #: dlib's own default is 0. The scan costs the same at any threshold, and a false proposal costs
 #: one look by the scout, so turned, covered and small faces are cheaper to get this way than by
@@ -22,13 +22,14 @@ class HogDetector:
 
     def __init__(self, *, threshold: float = THRESHOLD) -> None:
         self._threshold = threshold
-        self._original = dlib.get_frontal_face_detector()
         self._local = threading.local()
 
     def __call__(self, pixels: Pixels) -> Detections:
         # A detector keeps its scan's state, and crashes when threads share it.
         if not hasattr(self._local, "detector"):
-            self._local.detector = copy.copy(self._original)
-        found, scores, _ = self._local.detector.run(np.ascontiguousarray(pixels), 0, self._threshold)
+            self._local.detector = dlib.fhog_object_detector(str(HOG))
+        found, scores, _ = self._local.detector.run(
+            np.ascontiguousarray(pixels), 0, self._threshold
+        )
         boxes = [(box.left(), box.top(), box.width(), box.height()) for box in found]
         return Detections(np.array(boxes, float).reshape(-1, 4), np.array(scores, float))

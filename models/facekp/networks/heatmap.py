@@ -20,21 +20,19 @@ class HeatmapNetwork(Network):
     """Merges the backbone's features down to stride 8 and reads one heat map a point.
 
     The mean of each map places its point. The features under the map then correct the point
-    and estimate its error, after ``rounds`` exchanges between the points of the face.
+    and estimate its error.
     """
 
     cells: Tensor
 
-    def __init__(
-        self, spec: ModelSpec, *, width: int = 96, rounds: int = 0, drop_path: float = 0.0
-    ) -> None:
+    def __init__(self, spec: ModelSpec, *, width: int = 96, drop_path: float = 0.0) -> None:
         super().__init__(spec)
         self.backbone = Backbone(spec.channels, drop_path=drop_path)
         self.lateral = nn.ModuleList(conv_block(inputs, width, 1) for inputs in (512, 256, 128))
         self.merge = nn.ModuleList(conv_block(width, width) for _ in range(2))
         self.heat = nn.Conv2d(width, spec.points, 1, bias=False)
         self.judge = nn.Linear(512, 1)
-        self.reader = PointReader(spec.points, width, rounds)
+        self.reader = PointReader(spec.points, width)
         columns, rows = (cell_centres(side // STRIDE) for side in spec.input_size)
         cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), dim=-1)
         self.register_buffer("cells", cells.flatten(0, 1), persistent=False)
@@ -62,31 +60,13 @@ class HeatmapNetwork(Network):
 class PointReader(nn.Module):
     """Turns the features under each point into a correction and an expected error."""
 
-    def __init__(self, points: int, width: int, rounds: int) -> None:
+    def __init__(self, points: int, width: int) -> None:
         super().__init__()
         self.identity = nn.Parameter(0.1 * torch.randn(points, width))
         self.place = nn.Linear(2, width)
-        self.exchanges = nn.Sequential(*(Exchange(points, width) for _ in range(rounds)))
         self.answer = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, 3))
 
     def forward(self, features: Tensor, places: Tensor) -> tuple[Tensor, Tensor]:
         tokens = features + self.identity + self.place(4 * places)
-        answer = self.answer(self.exchanges(tokens))
+        answer = self.answer(tokens)
         return answer[..., :2], answer[..., 2].exp()
-
-
-class Exchange(nn.Module):
-    """One round in which each point learns from the others: a mixer block."""
-
-    def __init__(self, points: int, width: int) -> None:
-        super().__init__()
-        self.norms = nn.ModuleList(nn.LayerNorm(width) for _ in range(2))
-        self.across, self.within = (
-            nn.Sequential(nn.Linear(size, 2 * size), nn.ReLU(), nn.Linear(2 * size, size))
-            for size in (points, width)
-        )
-
-    def forward(self, tokens: Tensor) -> Tensor:
-        tokens = tokens + self.across(self.norms[0](tokens).transpose(1, 2)).transpose(1, 2)
-        mixed: Tensor = tokens + self.within(self.norms[1](tokens))
-        return mixed

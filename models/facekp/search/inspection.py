@@ -11,7 +11,7 @@ from facekp.pictures import Picture
 from facekp.stages import StageObserver
 
 #: A proposal that the scout's first look puts below these log-odds gets no second look.
-_HOPELESS = -3.0
+HOPELESS = -3.0
 #: How far points may stray from their crop's frame before the crop is cut again: the centre in
 #: sides, the side as a logarithm, the roll in radians.
 _STRAY = (0.1, 0.18, 0.25)
@@ -29,13 +29,13 @@ class Inspector:
     def glance(self, frames: Floats, *, max_step: float = 1.0) -> Sightings:
         """The scout's view of each frame, from a second, centred look where there is hope."""
         seen = self._scout(frames, max_step)
-        hopeful = np.flatnonzero(seen.logit > _HOPELESS)
+        hopeful = np.flatnonzero(seen.logit > HOPELESS)
         return seen.updated(hopeful, self._scout(seen.frames[hopeful], max_step))
 
     def place(self, frames: Floats) -> Sightings:
         """The network's points for each frame. A face that was badly framed gets a second pass."""
         seen = self._network(frames)
-        again = np.flatnonzero(_strayed(frames, seen.frames) & (seen.logit > _HOPELESS))
+        again = np.flatnonzero(_strayed(frames, seen.frames) & (seen.logit > HOPELESS))
         return seen.updated(again, self._network(seen.frames[again]))
 
     def confirm(self, glanced: Sightings) -> Sightings:
@@ -51,7 +51,12 @@ class Inspector:
 
     def _scout(self, frames: Floats, max_step: float) -> Sightings:
         return look(
-            self.scout, self.picture, frames, name="scout", observer=self.observer, max_step=max_step
+            self.scout,
+            self.picture,
+            frames,
+            name="scout",
+            observer=self.observer,
+            max_step=max_step,
         )
 
     def _network(self, frames: Floats) -> Sightings:

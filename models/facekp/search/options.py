@@ -22,13 +22,17 @@ class SearchOptions:
 
     def __post_init__(self) -> None:
         if not (isinstance(self.max_faces, int | np.integer) and self.max_faces >= 1):
-            raise InvalidOptionError(f"max_faces must be a whole number from 1, not {self.max_faces}")
+            raise InvalidOptionError(
+                f"max_faces must be a whole number from 1, not {self.max_faces}"
+            )
         if self.min_face_size is not None and not SMALLEST_FACE <= self.min_face_size < math.inf:
             raise InvalidOptionError(
                 f"min_face_size must be {SMALLEST_FACE} pixels or more, not {self.min_face_size}"
             )
         if not 0 <= self.min_confidence <= 1:
-            raise InvalidOptionError(f"min_confidence must be from 0 to 1, not {self.min_confidence}")
+            raise InvalidOptionError(
+                f"min_confidence must be from 0 to 1, not {self.min_confidence}"
+            )
 
     @property
     def min_logit(self) -> float:

@@ -4,3 +4,7 @@ from pathlib import Path
 
 KEYPOINTS = Path(__file__).with_name("keypoints.safetensors")
 SCOUT = Path(__file__).with_name("scout.safetensors")
+
+#: What ``dlib.get_frontal_face_detector().save()`` writes (Davis E. King, Boost Software
+#: License 1.0). That call takes 270 ms to unpack it; the file loads in 1 ms.
+HOG = Path(__file__).with_name("hog.svm")

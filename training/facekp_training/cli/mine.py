@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from facekp.arrays import Floats
 from facekp_training.cli.options import DataFolder
 
 
@@ -14,7 +13,9 @@ def mine(
     boxed: Annotated[str, typer.Option(help="Photos with a boxes.jsonl.")] = "wider/train",
     faceless: Annotated[str, typer.Option(help="Photos without faces.")] = "no-face/train",
     output: Path = Path("runs/proposals.jsonl"),
-    points: Annotated[bool, typer.Option(help="Let the bundled model label the faces.")] = True,
+    model: Annotated[
+        bool, typer.Option(help="Let the bundled model label the faces and rank the false ones.")
+    ] = True,
 ) -> None:
     """Collect the faces and dlib's false proposals from which a face score is learned."""
     from rich.console import Console
@@ -24,16 +25,8 @@ def mine(
     from facekp_training.datasets.boxes import read_boxed_photos, read_faceless_photos
     from facekp_training.datasets.proposals import write_proposals
 
-    place = None
-    if points:
-        from facekp.pipeline import Pipeline
-
-        pipeline = Pipeline()
-
-        def place(path: Path, boxes: Floats) -> Floats:
-            return pipeline(path, boxes=boxes).keypoints
-
     photos = read_boxed_photos(data / boxed) | read_faceless_photos(data / faceless)
-    examples = mining.mine(track(photos.items(), "Mining", console=Console(stderr=True)), place)
+    progress = track(photos.items(), "Mining", console=Console(stderr=True))
+    examples = mining.mine(progress, with_model=model)
     write_proposals(output, examples, data)
     print(output)

@@ -1,0 +1,83 @@
+"""facekp's HTTP round trip beside its peers, on the same pictures and the same single core."""
+
+import argparse
+import os
+import tempfile
+from contextlib import ExitStack
+from pathlib import Path
+
+from benchmarks.callers import PORTRAIT
+from benchmarks.load import table
+from benchmarks.peers.contestants import peer, service
+from benchmarks.peers.race import Tally, race
+from benchmarks.peers.workloads import workloads
+from benchmarks.server import pinned, usable_cores
+from matplotlib.figure import Figure
+
+from facekp.detectors.yunet import FILE_NAME
+
+OURS = ("facekp", "facekp + YuNet")
+PEERS = {"dlib": "dlib", "MediaPipe": "mediapipe", "plain service": "plain"}
+STAGES = ("decode", "detect", "scout", "network")
+
+
+def cell(tally: Tally, dlib: Tally) -> str:
+    recall = "" if tally.recall is None else f", {tally.recall:.2f}"
+    return f"{tally.ms:.0f} ms ({dlib.ms / tally.ms:.1f}×){recall}"
+
+
+def plot(tallies: dict[str, Tally], path: Path) -> None:
+    figure = Figure(figsize=(6.4, 4), layout="constrained")
+    axes = figure.subplots()
+    for name, tally in tallies.items():
+        axes.scatter(tally.ms, tally.recall, s=70, color="#0b7a75" if name in OURS else "#777")
+        axes.annotate(
+            name, (tally.ms, tally.recall), (0, 9), textcoords="offset points", ha="center"
+        )
+    axes.set(xscale="log", xlabel="ms a photo on one core", ylabel="faces found", ylim=(0, 1.08))
+    axes.set_title("WIDER FACE test photos")
+    axes.margins(x=0.15)
+    axes.grid(alpha=0.3, which="both")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("workloads", nargs="*", help="such as web or 12mp; all by default")
+    parser.add_argument("--plot", type=Path, default=Path("runs/speed-and-recall.png"))
+    arguments = parser.parse_args()
+    if "FACEKP_DATA" not in os.environ:
+        parser.error("set FACEKP_DATA to the folder of data sets")
+    data = Path(os.environ["FACEKP_DATA"])
+    yunet = {"FACEKP_DETECTOR": "yunet", "FACEKP_YUNET_WEIGHTS": str(data / "yunet" / FILE_NAME)}
+
+    with ExitStack() as stack:
+        known = workloads(data, Path(stack.enter_context(tempfile.TemporaryDirectory())))
+        if unknown := set(arguments.workloads) - set(known):
+            parser.error(f"unknown workload {unknown.pop()}: choose from {', '.join(known)}")
+        stack.enter_context(pinned(usable_cores()[-1:]))
+        starts = dict(zip(OURS, (service(), service(**yunet)), strict=True))
+        starts |= {title: peer(name) for title, name in PEERS.items()}
+        contestants = {name: stack.enter_context(start) for name, start in starts.items()}
+        results = {n: race(contestants, known[n], PORTRAIT) for n in arguments.workloads or known}
+
+    table(
+        "Mean time a picture (speed against dlib), recall",
+        " | ".join(["pictures", *contestants]),
+        ([known[n].title, *(cell(t, r["dlib"]) for t in r.values())] for n, r in results.items()),
+    )
+    table(
+        "facekp's milliseconds in each stage",
+        " | ".join(["pictures", *STAGES]),
+        (
+            [known[n].title, *(f"{t.stages[stage] / len(t.seconds):.1f}" for stage in STAGES)]
+            for n, t in ((n, r["facekp"]) for n, r in results.items())
+        ),
+    )
+    if "web" in results:
+        plot(results["web"], arguments.plot)
+
+
+if __name__ == "__main__":
+    main()

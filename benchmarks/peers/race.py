@@ -1,0 +1,41 @@
+"""Each contestant on each picture in turn, so that a change in the machine's speed hits all alike."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from benchmarks.peers.contestants import Contestant
+from benchmarks.peers.workloads import Workload
+
+from facekp.geometry import extent_xywh
+from facekp_training.evaluation.runner import match
+
+
+@dataclass
+class Tally:
+    seconds: list[float] = field(default_factory=list)
+    hits: list[bool] = field(default_factory=list)
+    stages: Counter[str] = field(default_factory=Counter)
+
+    @property
+    def ms(self) -> float:
+        return 1e3 * float(np.mean(self.seconds))
+
+    @property
+    def recall(self) -> float | None:
+        return float(np.mean(self.hits)) if self.hits else None
+
+
+def race(contestants: dict[str, Contestant], workload: Workload, warm_up: Path) -> dict[str, Tally]:
+    tallies = {name: Tally() for name in contestants}
+    for contestant in contestants.values():
+        contestant(warm_up, workload.max_faces)
+    for photo in workload.photos():
+        for name, contestant in contestants.items():
+            result, tally = contestant(photo.path, workload.max_faces), tallies[name]
+            boxes = np.array([extent_xywh(face) for face in result.faces]).reshape(-1, 4)
+            tally.seconds.append(result.seconds)
+            tally.hits += list(match(photo.wanted, boxes) >= 0)
+            tally.stages += result.stages
+    return tallies

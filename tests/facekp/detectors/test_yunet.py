@@ -1,0 +1,36 @@
+import pytest
+
+from facekp.detectors import load_detector, yunet
+from facekp.errors import InvalidOptionError, ModelError
+from facekp.geometry import nme
+from facekp.pipeline import Pipeline
+
+
+@pytest.fixture
+def weights(data_dir):
+    return data_dir / "yunet" / yunet.FILE_NAME
+
+
+def test_yunet_leads_to_the_same_points_as_dlib(pipeline, group_photo, weights):
+    found = Pipeline(detector=load_detector("yunet", weights=weights))(group_photo).keypoints
+    expected = pipeline(group_photo).keypoints
+    assert len(found) == len(expected)
+    assert nme(found[:, None], expected).min(axis=0).max() < 1
+
+
+def test_nothing_is_downloaded_unless_asked_for():
+    with pytest.raises(InvalidOptionError, match="weights"):
+        load_detector("yunet")
+
+
+def test_a_file_that_is_not_yunet_is_named(astronaut):
+    with pytest.raises(ModelError, match=astronaut.name):
+        load_detector("yunet", weights=astronaut)
+
+
+def test_a_download_is_used_only_with_the_right_checksum(monkeypatch, weights, astronaut):
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: weights)
+    assert load_detector("yunet", download=True).name == "yunet"
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_: astronaut)
+    with pytest.raises(ModelError, match="checksum"):
+        load_detector("yunet", download=True)
