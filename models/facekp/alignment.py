@@ -36,7 +36,7 @@ ARCFACE_POINTS = np.array(
 )
 
 #: A portrait's side over the face's. The points stop at the brows, so this leaves room for hair.
-_PORTRAIT_MARGIN = 1.8
+_PORTRAIT_MARGIN = 2.0
 
 
 class AlignedFaces(NamedTuple):

@@ -39,9 +39,9 @@ def draw_points(canvas: Pixels, points: Floats) -> None:
     side = float(extent_xywh(points)[2:].max())
     fixed = np.rint(points * 2**_SHIFT).astype(np.int32)
     lines = [fixed[list(contour)] for contour in CONTOURS]
-    cv2.polylines(canvas, lines, False, _LINE, max(1, round(side / 200)), cv2.LINE_AA, _SHIFT)
+    cv2.polylines(canvas, lines, False, _LINE, max(1, round(side / 130)), cv2.LINE_AA, _SHIFT)
     # On a small face, dots would run together and hide the lines.
-    if side >= 60:
+    if side >= 85:
         for colour, radius in (_SHADE, side / 95), (_POINT, side / 170):
             for centre in fixed.tolist():
                 cv2.circle(

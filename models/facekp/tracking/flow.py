@@ -23,6 +23,7 @@ _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 10, 0.02)
 
 #: The jaw lies against the background, so it has no say in how the head moved.
 _ON_HEAD = (np.arange(POINT_COUNT) >= REGIONS["jaw"].stop).astype(float)
+_JAW_MISMATCH = 0.1
 
 
 class Carried(NamedTuple):
@@ -57,7 +58,9 @@ class Flow:
             gaps = np.linalg.norm(found - transform_points(fit, self._points), axis=1)
             fit = fit_similarity(self._points, found, weights / (1 + (gaps / tolerance) ** 2))
         on_head = transform_points(fit, self._points)
-        found = np.where(seen[:, None], found, on_head)
+        # Hair, hands and background pass along the jaw, and would drag its points with them.
+        trusted = seen & ((_ON_HEAD > 0) | (error < _JAW_MISMATCH * self._contrast))
+        found = np.where(trusted[:, None], found, on_head)
 
         before = self._to_picture
         self._to_picture = _chained(before, fit)

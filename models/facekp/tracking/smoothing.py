@@ -27,7 +27,7 @@ for _part in _PARTS:
 #: Seconds over which the points of a still face are averaged.
 _MEMORY = 0.35
 #: The gap at which a part is followed half-way in one frame: so many face sides plus pixels.
-_NOISE_SIDES, _NOISE_PIXELS = 0.008, 0.4
+_NOISE_SIDES, _NOISE_PIXELS = 0.006, 0.3
 #: Head motion under this share of that gap is taken for noise too.
 _STILL_HEAD = 0.2
 

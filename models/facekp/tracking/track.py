@@ -12,8 +12,8 @@ from facekp.tracking.smoothing import PART_MEAN, steady
 #: The network looks again after this many seconds, or once a part of the face has moved on the
 #: head by so many face sides, or has changed its look by this much more than the rest.
 _MAX_AGE = 0.25
-_MAX_BEND = 0.02
-_MAX_PART_MISMATCH = 0.1
+_MAX_BEND = 0.03
+_MAX_PART_MISMATCH = 0.13
 #: With this much change all over the face, the flow has lost it.
 _MAX_MISMATCH = 0.3
 

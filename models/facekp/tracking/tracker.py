@@ -1,13 +1,11 @@
 """Which faces are in a video, and which is which."""
 
 import math
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import asdict
 from functools import partial
 from itertools import count
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -19,6 +17,7 @@ from facekp.pictures import Picture, Source, open_picture
 from facekp.pipeline import MAX_FACES, MIN_CONFIDENCE, Pipeline
 from facekp.search.options import SearchOptions
 from facekp.topology import POINT_COUNT
+from facekp.tracking.lookahead import Lookahead
 from facekp.tracking.schedule import SearchSchedule
 from facekp.tracking.track import Track
 
@@ -30,8 +29,20 @@ _DEFAULT_FRAME_TIME = 1 / 30
 _RECALL = 1.0
 #: Boxes that overlap by more than this are one face.
 _SAME_FACE = 0.4
-#: How far a file is read ahead.
-_AHEAD_FRAMES, _AHEAD_PIXELS = 24, 32_000_000
+#: A face whose confidence falls through this counts as lost until a search confirms it. Whatever
+#: it leaves behind might otherwise pass for a doubtful face, and be followed for ever.
+_SURE = 0.9
+
+_Follow: TypeAlias = Callable[[Picture, Floats], Faces]
+
+
+class _Plan(NamedTuple):
+    """What is known of a frame before the faces are followed into it."""
+
+    now: float
+    """Its time on a clock that always advances."""
+    due: bool
+    search: Callable[[], Faces]
 
 
 class Tracker:
@@ -65,35 +76,25 @@ class Tracker:
 
         ``time`` is the frame's, in seconds from any start. Without it, 30 frames/s are assumed.
         """
-        picture, now, due = self._admit(source, time)
-        return self._step(picture, now, due, partial(self._search, picture))
+        return self._step(*self._admit(source, time), self._pipeline.follow)
 
     def run(self, frames: Iterable["Frame"]) -> Iterator[tuple["Frame", Faces]]:
-        """Each frame with the faces that calling the tracker would give, but sooner.
+        """Each frame with its faces, faster than by calling the tracker.
 
-        It reads ahead and searches on a second thread, so it suits files and not cameras.
+        It reads ahead and uses a second core, so it suits files and not cameras.
         """
-        ahead: deque[tuple[Frame, Callable[[], Faces]]] = deque()
-        searcher = ThreadPoolExecutor(1, "facekp-search")
-        failure: list[Exception] = []
-        try:
-            for frame in _until_failure(frames, failure):
-                picture, now, due = self._admit(frame.rgb, frame.time)
-                search: Callable[[], Faces] = partial(self._search, picture)
-                if due and self._has_room and self._pipeline.threads > 1:
-                    search = partial(Future.result, searcher.submit(search))
-                ahead.append((frame, partial(self._step, picture, now, due, search)))
-                if len(ahead) > min(_AHEAD_FRAMES, _AHEAD_PIXELS / picture.width / picture.height):
-                    frame, step = ahead.popleft()
-                    yield frame, step()
-            yield from ((frame, step()) for frame, step in ahead)
-        finally:
-            searcher.shutdown(cancel_futures=True)
-        if failure:
-            raise failure[0]
+        with Lookahead(self._pipeline) as ahead:
 
-    def _admit(self, source: Source, time: float | None) -> tuple[Picture, float, bool]:
-        """The frame, its time on a clock that always advances, and whether a search is due."""
+            def planned(frame: "Frame") -> tuple[Picture, tuple["Frame", _Plan]]:
+                picture, plan = self._admit(frame.rgb, frame.time)
+                if plan.due and self._has_room:
+                    plan = plan._replace(search=ahead.start(plan.search))
+                return picture, (frame, plan)
+
+            for picture, (frame, plan) in ahead.buffered(map(planned, frames)):
+                yield frame, self._step(picture, plan, ahead.follow)
+
+    def _admit(self, source: Source, time: float | None) -> tuple[Picture, _Plan]:
         if time is not None and not math.isfinite(time):
             raise InvalidOptionError(f"time must be a finite number of seconds, not {time}.")
         picture = open_picture(source, self._pipeline.limits)
@@ -102,27 +103,28 @@ class Tracker:
         elapsed = min(time - self._last_time, 60) if time > self._last_time else _DEFAULT_FRAME_TIME
         due = self._schedule.due(picture, self._clock + elapsed)
         self._clock, self._last_time = self._clock + elapsed, time
-        return picture, self._clock, due
+        return picture, _Plan(self._clock, due, partial(self._search, picture))
 
-    def _step(self, picture: Picture, now: float, due: bool, search: Callable[[], Faces]) -> Faces:
-        self._follow(picture, now)
+    def _step(self, picture: Picture, plan: _Plan, follow: _Follow) -> Faces:
+        self._carry_on(picture, plan.now, follow)
+        self._lost = [t for t in self._lost if not t.misses or plan.now - t.time < _RECALL]
         for track in self._lost:
             track.misses += 1
         # A lost face is looked for at once, and then after 2, 4, 8... frames.
-        if (due or any(track.misses.bit_count() == 1 for track in self._lost)) and self._has_room:
-            self._adopt(picture, search(), now)
-            self._revisit(picture, now)
-        self._lost = [track for track in self._lost if now - track.time < _RECALL]
+        missed = any(track.misses.bit_count() == 1 for track in self._lost)
+        if (plan.due or missed) and self._has_room:
+            self._adopt(picture, plan.search(), plan.now)
+            self._revisit(picture, plan.now)
         return self._faces(picture)
 
     @property
     def _has_room(self) -> bool:
         return len(self._tracks) < self._options.max_faces
 
-    def _follow(self, picture: Picture, now: float) -> None:
+    def _carry_on(self, picture: Picture, now: float, follow: _Follow) -> None:
         changed = [track for track in self._tracks if track.carry(picture, now)]
         gone = []
-        for track, face in zip(changed, self._look(picture, changed), strict=True):
+        for track, face in zip(changed, self._look(picture, changed, follow), strict=True):
             if face is None:
                 gone.append(track)
             else:
@@ -136,16 +138,20 @@ class Tracker:
             else:
                 track.settle(now)
                 self._tracks.append(track)
+        for track in gone:
+            # Look for it where it was last sure, not where the flow went in losing it.
+            track.measured = track.points
         self._lost += gone
 
-    def _look(self, picture: Picture, tracks: list[Track]) -> list[Faces | None]:
+    def _look(self, picture: Picture, tracks: list[Track], follow: _Follow) -> list[Faces | None]:
         """The network's answer for each track, or None where the face is not there."""
         answers: list[Faces | None] = [None] * len(tracks)
         rows = [row for row, track in enumerate(tracks) if _in_view(track.measured, picture)]
         if rows:
-            faces = self._pipeline.follow(picture, np.array([tracks[row].measured for row in rows]))
+            faces = follow(picture, np.array([tracks[row].measured for row in rows]))
             for row, face in zip(rows, faces, strict=True):
-                if face.confidence[0] >= self._options.min_confidence:
+                doubted = face.confidence[0] < _SURE <= tracks[row].face.confidence[0]
+                if face.confidence[0] >= self._options.min_confidence and not doubted:
                     answers[row] = face
         return answers
 
@@ -170,7 +176,8 @@ class Tracker:
     def _revisit(self, picture: Picture, now: float) -> None:
         """Look where lost faces last were: the network knows turned ones that a search misses."""
         lost = list(self._lost)
-        for track, face in zip(lost, self._look(picture, lost), strict=True):
+        answers = self._look(picture, lost, self._pipeline.follow)
+        for track, face in zip(lost, answers, strict=True):
             if face is not None and self._has_room and not self._is_followed(face.keypoints[0]):
                 self._lost.remove(track)
                 self._tracks.append(Track(track.identity, picture, face, now))
@@ -196,11 +203,3 @@ class Tracker:
 def _in_view(points: Floats, picture: Picture) -> bool:
     inside = (points >= 0) & (points < (picture.width, picture.height))
     return bool(inside.all(axis=1).mean() > 0.25)
-
-
-def _until_failure(frames: Iterable["Frame"], failure: list[Exception]) -> Iterator["Frame"]:
-    """Hold back a reader's error, so that the frames read before it still get their results."""
-    try:
-        yield from frames
-    except Exception as error:
-        failure.append(error)
