@@ -43,8 +43,10 @@ def find_pictures(arguments: Iterable[str]) -> Found:
 
 
 def absolute(path: str) -> str:
-    """Without following links: a link is a picture in its own right, under its own name."""
-    return os.path.abspath(path)  # noqa: PTH100
+    """A link stays a picture under its own name. Only one before a ``..`` has to be followed."""
+    parts = Path(path).parts
+    climbed = max((index + 1 for index, part in enumerate(parts) if part == ".."), default=0)
+    return str(Path(*parts[:climbed]).resolve().joinpath(*parts[climbed:]))
 
 
 def has_picture_suffix(name: str) -> bool:

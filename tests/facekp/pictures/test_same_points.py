@@ -13,7 +13,7 @@ from facekp_app.cli import main
 
 @pytest.fixture(scope="module")
 def in_python(pipeline, files):
-    return dict(zip(files, pipeline.map(files.values()), strict=True))
+    return dict(zip(files, pipeline.map(files.values(), max_faces=1), strict=True))
 
 
 def test_python_gives_the_points_of_the_clean_png(way, in_python):
@@ -34,7 +34,7 @@ def test_the_command_line_gives_pythons_points_whatever_the_suffix(
     for name in some_of_each_format:
         (tmp_path / f"{name}.JPG").write_bytes(files[name])
     with pytest.raises(SystemExit, match="0"):
-        main(["detect", str(tmp_path), "--device", "cpu"])
+        main(["detect", str(tmp_path), "--device", "cpu", "--max-faces", "1"])
     lines = map(json.loads, capsysbinary.readouterr().out.splitlines())
     found = {line["path"]: Faces.from_dict(line).keypoints for line in lines}
     for name in some_of_each_format:
@@ -47,6 +47,8 @@ def test_http_gives_pythons_points_whatever_the_content_type(
 ):
     with httpx.Client(base_url=server.url, timeout=60, trust_env=False) as http:
         for name in some_of_each_format:
-            answer = http.post("/keypoints", files={"file": ("a.txt", files[name], "text/plain")})
+            answer = http.post(
+                "/keypoints?max_faces=1", files={"file": ("a.txt", files[name], "text/plain")}
+            )
             points = Faces.from_dict(answer.raise_for_status().json()).keypoints
             np.testing.assert_allclose(points, in_python[name].keypoints, atol=0.1, err_msg=name)

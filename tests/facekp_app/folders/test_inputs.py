@@ -42,6 +42,8 @@ def test_links_are_followed_but_not_in_circles_and_pipes_are_passed_over():
     os.mkfifo("p/pipe.jpg")
     assert find_pictures(["p"]).paths == PICTURES
     assert "q/linked/c.HeIc" in find_pictures(["q"]).paths
+    (item,) = name_items(find_pictures(["q/linked/../b.jpg"]))
+    assert Path(item.source).samefile("p/b.jpg")
 
 
 def test_an_argument_that_gives_nothing_is_a_fault():
