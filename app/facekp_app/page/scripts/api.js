@@ -10,6 +10,10 @@ export class Problem extends Error {
 
 let key = "";
 
+export function hasKey() {
+  return key !== "";
+}
+
 export function address(route, query = {}) {
   const url = new URL(route, document.baseURI);
   url.search = new URLSearchParams(query);
@@ -25,6 +29,7 @@ async function request(route, { query, ...options } = {}) {
     throw new Problem("The server did not answer. Check that it is running, then try again.");
   }
   if (response.ok) return response;
+  if (response.status === 401) key = ""; // the server's key has changed
   // A proxy in between may answer with a page instead of a problem document.
   const problem = await response.json().catch(() => ({}));
   throw new Problem(problem.detail ?? `The server answered ${response.status}.`, response.status);
@@ -52,7 +57,7 @@ export async function getSample(name) {
 
 /** Send this key from now on, if the server takes it. Resolves to whether it did. */
 export async function adoptKey(candidate) {
-  if (!/^[ -~]+$/.test(candidate)) return false; // no header can carry it
+  if (!/^[!-~]+$/.test(candidate)) return false; // the server allows no other keys
   try {
     await post("keypoints", "", { withKey: candidate });
   } catch (problem) {

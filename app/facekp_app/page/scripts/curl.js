@@ -19,7 +19,7 @@ export function curlCommand(fileName, query, { needsKey }) {
   const path = fileName === "-" ? "./-" : fileName;
   const lines = [`curl --data-binary ${quote(`@${path}`)}`];
   // The key itself stays out of the clipboard and the shell's history.
-  if (needsKey) lines.push('-H "Authorization: Bearer $FACEKP_API_KEY"');
+  if (needsKey) lines.push('-H "X-API-Key: $FACEKP_API_KEY"');
   lines.push(quote(address("keypoints", query).href));
   return lines.join(" \\\n  ");
 }

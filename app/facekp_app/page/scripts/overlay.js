@@ -3,7 +3,7 @@
 const POINT = "#5dffd6";
 const CONTOUR = "#ffffffd0";
 const UNCERTAINTY = "#ffc93c";
-const HALO = "#000000a0";
+const HALO = "#000000c0";
 const AXES = ["#ff6b6b", "#8ce95f", "#58b4ff"]; // sideways, up, forward
 const NOSE_TIP = 30;
 
@@ -12,7 +12,7 @@ export function drawFace(context, face, { view, layers, edges, label }) {
   const points = face.keypoints.map(view.place);
   const { x, y, width, height } = face.box;
   const size = Math.max(width, height);
-  const weight = Math.min(Math.max((size * view.scale) / 130, 0.7), 2.4);
+  const weight = Math.min(Math.max((size * view.scale) / 100, 0.7), 2.4);
   const [[x0, top], [x1, bottom]] = [
     [x, y],
     [x + width, y + height],
@@ -40,13 +40,13 @@ export function drawFace(context, face, { view, layers, edges, label }) {
       const length = size * (axis === 2 ? 0.6 : 0.25);
       const tip = view.place([noseX + across * length, noseY + down * length]);
       const line = lines([[points[NOSE_TIP], tip]]);
-      stroke(context, line, HALO, weight * 1.3 + 1);
-      stroke(context, line, AXES[axis], weight * 1.3);
+      stroke(context, line, HALO, weight + 1.2);
+      stroke(context, line, AXES[axis], weight);
     });
   }
   if (layers.points) {
-    const dots = discs(points, () => weight * 1.3);
-    stroke(context, dots, HALO, weight * 0.6);
+    const dots = discs(points, () => weight * 1.15);
+    stroke(context, dots, HALO, weight * 1.2);
     context.fillStyle = POINT;
     context.fill(dots);
   }

@@ -1,15 +1,13 @@
 // What this server is and allows, from /info, and the API key where it needs one.
 
-import { adoptKey, getInfo, Problem } from "./api.js";
+import { adoptKey, getInfo, hasKey, Problem } from "./api.js";
 import { showProblem } from "./status.js";
 
 const keyForm = document.getElementById("key-form");
 const keyField = document.getElementById("key");
-const keyNote = document.getElementById("key-note");
 
 /** Empty until `connect` has succeeded. */
 export const info = {};
-let hasKey = false;
 
 export async function connect() {
   if (info.model) return;
@@ -27,7 +25,8 @@ export async function connect() {
 /** Refuse here what the server would refuse only after a long upload. */
 export async function checkAccess(files = []) {
   await connect();
-  if (info.api_key_required && !hasKey) {
+  if (info.api_key_required && !hasKey()) {
+    keyForm.hidden = false;
     keyField.focus();
     throw new Problem("This server needs an API key. Enter it above.");
   }
@@ -52,8 +51,9 @@ export function onKeyAccepted(listener) {
       showProblem(error.message);
       return;
     }
-    hasKey = true;
-    keyNote.textContent = "Key accepted. The page forgets it when you leave.";
+    keyForm.hidden = true;
+    keyForm.reset();
+    document.querySelector(".toolbar .primary:not([hidden])").focus();
     showProblem("");
     listener();
   });

@@ -73,13 +73,14 @@ async function track(video, socket, signal) {
     showBusy(false);
     showResult(picture, body, { mirrored: document.getElementById("mirror").checked });
     showStatus(countFaces(body));
+
+    if (shown) frames += 1;
+    else since = performance.now();
     shown?.close();
     shown = picture;
-
-    frames += 1;
     const seconds = (performance.now() - since) / 1000;
     if (seconds >= 1) {
-      rate.textContent = `${Math.round(frames / seconds)} frames/s`;
+      rate.textContent = `${(frames / seconds).toFixed(1)} frames/s`;
       [frames, since] = [0, performance.now()];
     }
   }
