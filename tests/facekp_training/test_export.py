@@ -53,7 +53,9 @@ def test_a_model_goes_from_fit_through_export_to_the_service(
     (tmp_path / "recipe.toml").write_text(RECIPE)
 
     command("fit", tmp_path / "recipe.toml", "--data", data, "--output", run, "--device", "cpu")
-    printed = command("export", run, "--data", data, "--output", tmp_path / "new/own")
+    printed = command(
+        "export", run, "--data", data, "--output", tmp_path / "new/own", "--samples", 24
+    )
     assert "Error on 2 validation faces" in printed
 
     with start_server(FACEKP_MODEL=served, FACEKP_DEVICE="cpu") as server:

@@ -1,6 +1,7 @@
 """From a trained checkpoint to the pair of files that the service loads."""
 
 from dataclasses import dataclass
+from itertools import cycle, islice
 from pathlib import Path
 
 import numpy as np
@@ -54,7 +55,8 @@ def export_model(
     faces = labelled_faces(recipe.data, data)
     # A network that judges faces must also know the range of what is no face.
     others = _some(proposals(recipe.data, data).training, samples // 4)
-    examples = others + _some(faces.training, samples - len(others))
+    # A small set is gone through several times, each time with other augmentation.
+    examples = [*others, *islice(cycle(_some(faces.training, samples)), samples - len(others))]
     crops, _ = _crops(examples, spec, recipe, recipe.augmentation)
     int8 = quantise(checkpoint, crops)
     engine = OpenVinoEngine(int8, threads=threads)

@@ -9,13 +9,11 @@ import numpy as np
 
 from facekp.arrays import Floats, Pixels
 from facekp.checkpoint import Checkpoint
+from facekp.engines.openvino_import import import_openvino
 from facekp.engines.protocol import Prediction, blank_rows, check_crops
-from facekp.engines.usage_reports import disable_usage_reports
 from facekp.errors import EngineError, ModelError
 
-disable_usage_reports()
-
-import openvino as ov  # noqa: E402
+ov = import_openvino()
 
 #: A stream's part of a batch, in crop pixels: two full-size crops, or many small ones.
 _PIXELS_PER_STREAM = 2 * 224 * 224

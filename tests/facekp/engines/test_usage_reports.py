@@ -56,6 +56,7 @@ from facekp.weights import SCOUT
 
 load_engine(SCOUT, device="cpu", threads=1).warm_up()
 assert "openvino" in sys.modules and "torch" not in sys.modules
+from openvino import convert_model
 """
     assert run_as_a_user(code) == ("", [])
 
