@@ -30,7 +30,7 @@ class Cost(NamedTuple):
     peak_mb: float
 
 
-def run(*arguments: str | Path) -> Cost:
+def run(*arguments: object) -> Cost:
     command = [sys.executable, "-m", "facekp_app", *map(str, arguments), "--quiet"]
     started = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL) as process:

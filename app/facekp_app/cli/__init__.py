@@ -1,5 +1,7 @@
 """The ``facekp`` command. Each subcommand is the function of its name in the module of its name."""
 
+import atexit
+import gc
 import importlib
 import os
 import sys
@@ -22,6 +24,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # A damaged picture gets one line from us, without its decoder's remarks.
     os.environ.setdefault("OPENCV_LOG_LEVEL", "SILENT")
     warnings.filterwarnings("ignore", module=r"PIL\.")
+    # Collecting what the libraries made would add a tenth to a short run, just before it ends.
+    atexit.register(gc.freeze)
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     app = typer.Typer(
         callback=_facekp,
