@@ -16,6 +16,9 @@ from facekp.pictures import DEFAULT_LIMITS, PictureLimits
 #: Containers that hold their own frames. FFmpeg also opens playlists, which name other files.
 _CONTAINERS = "mov,matroska,avi,gif,apng,mpegts,mpeg,flv,asf,ogg,mxf,h264,hevc,ivf,yuv4mpegpipe"
 
+#: The times that FFmpeg would make up for an AVI ("genpts") are out of order.
+_OPTIONS = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS, "fflags": "-genpts"}
+
 #: Containers whose header states the true length, which shows when a file is cut short.
 _WITH_LENGTH = ("mov", "matroska")
 
@@ -45,9 +48,8 @@ class VideoReader:
         self._path = Path(path)
         self._limits = limits
         # The prefix keeps a name with a colon from being read as a network address.
-        options = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS}
         try:
-            self._container = av.open(f"file:{path}", options=options, metadata_errors="replace")
+            self._container = av.open(f"file:{path}", options=_OPTIONS, metadata_errors="replace")
         except OSError as error:
             raise OSError(error.errno, error.strerror, str(path)) from None
         except av.FFmpegError:
@@ -108,12 +110,14 @@ class VideoReader:
         return stream
 
     def _time_of(self, frame: av.VideoFrame, previous: float | None) -> float:
-        if frame.pts is None:
+        stamp, unit = frame.best_effort_timestamp, self._stream.time_base
+        if stamp is None or unit is None:
             rate = self._stream.guessed_rate or self.fps
             return 0.0 if previous is None else previous + 1 / float(rate)
-        if self._start is None:
-            self._start = frame.time
-        return max(0.0, frame.time - self._start)
+        # AVI stores times of decoding, which run a few frames ahead of the start.
+        if previous is None and (self._start is None or frame.pts is None):
+            self._start = float(stamp * unit)
+        return max(0.0, float(stamp * unit) - (self._start or 0))
 
     def _as_shown(self, frame: av.VideoFrame) -> Pixels:
         width = max(1, round(frame.width * (self._stream.sample_aspect_ratio or 1)))

@@ -103,6 +103,14 @@ def test_times_count_from_the_start_of_the_video(tmp_path, photo, name):
     assert [frame.time for frame in frames] == pytest.approx([0, 0.1, 0.2])
 
 
+def test_an_avi_with_reordered_frames_gives_rising_times(tmp_path, photo):
+    def reorder(stream):
+        stream.options = {"bf": "3"}
+
+    frames = read(record(tmp_path / "v.avi", photo, count=12, prepare=reorder))
+    assert [frame.time for frame in frames] == pytest.approx(np.arange(12) / 10)
+
+
 @pytest.mark.parametrize("name", ["v.mkv", "v.mp4"])
 def test_a_file_cut_short_gives_its_frames_and_then_says_so(tmp_path, photo, name):
     options = {"movflags": "faststart"} if name == "v.mp4" else None
