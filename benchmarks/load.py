@@ -192,6 +192,7 @@ def cost(seconds: float) -> None:
     photos = {
         "Blank 8×8": encode_picture(np.zeros((8, 8, 3), np.uint8)),
         "Portrait 512×600": PORTRAIT.read_bytes(),
+        "Web photo": web_photos()[0],
     }
     with pinned(usable_cores()[:1]), running_server() as server:
         pipeline = Pipeline()

@@ -17,6 +17,7 @@ class Places:
 
     def __init__(self, limit: int, *, of: str) -> None:
         self.limit, self.taken, self._of = limit, 0, of
+        self.ever_taken = 0
 
     def check(self) -> None:
         if self.taken >= self.limit:
@@ -26,6 +27,7 @@ class Places:
     def take(self) -> Iterator[None]:
         self.check()
         self.taken += 1
+        self.ever_taken += 1
         try:
             yield
         finally:

@@ -1,5 +1,6 @@
 """Putting the service together."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import partial
@@ -14,6 +15,7 @@ from facekp.errors import FacekpError
 from facekp.pipeline import Pipeline
 from facekp_app.service.access import check_access
 from facekp_app.service.lingering import LingeringMiddleware
+from facekp_app.service.memory import trim_when_quiet
 from facekp_app.service.openapi import complete_document, problem_responses
 from facekp_app.service.problems import problem_response
 from facekp_app.service.routes import keypoints, pages, pictures, status, track
@@ -41,7 +43,9 @@ def create_app(settings: Settings | None = None, *, pipeline: Pipeline | None = 
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
+        trimming = asyncio.create_task(trim_when_quiet(service.requests))
         yield
+        trimming.cancel()
         service.workers.close()
 
     app = FastAPI(

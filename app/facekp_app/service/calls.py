@@ -136,17 +136,24 @@ class Call(ExitStack):
         self.admit(gone=gone)
 
     async def _wait(self, job: Future[T]) -> T:
+        """The job's result, unless the caller goes or the deadline passes first."""
         assert self._gone is not None
-        result = asyncio.wrap_future(job)
+        loop = asyncio.get_running_loop()
+        news = asyncio.Event()
+
+        def tell(_: object = None) -> None:
+            news.set()
+
+        job.add_done_callback(lambda _: loop.is_closed() or loop.call_soon_threadsafe(tell))
+        self._gone.add_done_callback(tell)
+        timer = loop.call_later(self._deadline - time.monotonic(), tell)
         try:
-            await asyncio.wait(
-                (result, self._gone),
-                timeout=self._deadline - time.monotonic(),
-                return_when=asyncio.FIRST_COMPLETED,
-            )
-            if result.done():
-                return result.result()
-            self.check()
+            await news.wait()
+            if job.done():
+                return job.result()
+            self.check_caller()
             raise self._late()
         finally:
-            result.cancel()
+            timer.cancel()
+            self._gone.remove_done_callback(tell)
+            job.cancel()

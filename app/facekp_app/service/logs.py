@@ -25,6 +25,7 @@ def configure_logs(level: str) -> None:
     handler.setFormatter(JsonFormatter())
     # Other libraries stay at warnings whatever the level: below that, they log keys and pictures.
     logging.basicConfig(level=logging.WARNING, handlers=[handler], force=True)
+    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False  # Not shown.
     logging.captureWarnings(True)
     logging.getLogger("python_multipart").setLevel(logging.ERROR)  # It quotes bytes of the body.
     for name in ("facekp", "facekp_app"):

@@ -1,13 +1,19 @@
 """How much memory the process may use, and making it give back what it has freed."""
 
+import asyncio
 import ctypes
 import os
 import platform
 from contextlib import suppress
 from pathlib import Path
 
+from facekp.cores import available_cores
+from facekp_app.service.admission import Places
+
 _AT_REST = 400_000_000
 _MOST = 4_000_000_000
+_QUIET_SECONDS = 3
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
 def default_budget(*, root: Path = Path("/")) -> int:
@@ -24,10 +30,21 @@ def default_budget(*, root: Path = Path("/")) -> int:
 
 def tune_allocator() -> None:
     """Keep glibc from holding on to the largest picture that each thread has ever decoded."""
-    if platform.libc_ver()[0] != "glibc":
+    if _GLIBC is None:
         return
     trim_threshold, mmap_threshold, arena_max = -1, -3, -8  # from malloc.h
-    mallopt = ctypes.CDLL(None).mallopt
-    mallopt(arena_max, 1)
+    mallopt = _GLIBC.mallopt
+    mallopt(arena_max, max(1, available_cores() // 2))  # More cores would queue for one lock.
     mallopt(mmap_threshold, 4 * 2**20)
     mallopt(trim_threshold, 32 * 2**20)
+
+
+async def trim_when_quiet(requests: Places) -> None:
+    """Return the heap's free pages once a burst is over. Under load they would be wanted again."""
+    trimmed_at = 0
+    while _GLIBC is not None:
+        before = requests.ever_taken
+        await asyncio.sleep(_QUIET_SECONDS)
+        if trimmed_at < before == requests.ever_taken and not requests.taken:
+            trimmed_at = before
+            await asyncio.to_thread(_GLIBC.malloc_trim, 0)

@@ -1,6 +1,7 @@
 """What the service tells Prometheus."""
 
 from collections.abc import Callable
+from functools import cache
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
@@ -36,6 +37,7 @@ class Metrics:
             buckets=[2**power for power in range(9)],
             registry=registry,
         )
+        self._of_stage = cache(self.stage_seconds.labels)
         self.faces = Counter("facekp_faces", "Faces found.", registry=registry)
         self.frames = Counter(
             "facekp_frames", "Frames sent to /track.", ["outcome"], registry=registry
@@ -47,4 +49,4 @@ class Metrics:
 
     def observe_stages(self, stages: dict[str, float]) -> None:
         for stage, seconds in stages.items():
-            self.stage_seconds.labels(stage).observe(seconds)
+            self._of_stage(stage).observe(seconds)
