@@ -24,7 +24,8 @@ def main() -> None:
     print("| 40 people, mean ± standard deviation | Yaw | Pitch | Roll |\n|---|---|---|---|")
     for number, name in SITTINGS.items():
         photos = sorted(Path(os.environ["FACEKP_DATA"], "imm").glob(f"*-{number}?.jpg"))
-        poses = np.concatenate([faces.pose for faces in pipeline.map(photos, max_faces=1)])
+        # Each photo has one sitter. Any other face is a false one, which is measured elsewhere.
+        poses = np.array([faces.pose[faces.confidence.argmax()] for faces in pipeline.map(photos)])
         cells = [f"{angles.mean():+.1f}° ± {angles.std():.1f}" for angles in poses.T]
         print(f"| {name} | {' | '.join(cells)} |")
 

@@ -86,7 +86,7 @@ def steadiness(pipeline: Pipeline, folder: Path) -> None:
         for speed in (0, 2):
             shifts = np.arange(90)[:, None] * np.array([speed, 0])
             path = filmed((shifted(rgb, shift) for shift in shifts), folder / "steady.mp4")
-            results = tracked(pipeline, path)
+            results = [faces[faces.confidence.argmax()] for faces in tracked(pipeline, path)]
             with VideoReader(path) as video:
                 both = (
                     np.concatenate([r.keypoints for r in results]),

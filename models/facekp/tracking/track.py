@@ -30,6 +30,7 @@ class Track:
     measured: Floats
     """``(68, 2)``: the latest points from the network or the flow, not steadied."""
     _flow: Flow
+    _head_motion: Floats
 
     def __init__(self, identity: int, picture: Picture, face: Faces, time: float) -> None:
         self.identity = identity
