@@ -152,7 +152,7 @@ def main() -> None:
         folder = Path(name)
         steadiness(pipeline, folder)
         print()
-        rgb, points = staged(pipeline, "astronaut.jpg", 80)
+        rgb, points = staged(pipeline, "grace_hopper.jpg", 80)
         made = [
             filmed((shifted(rgb, np.array([2 * i, 0])) for i in range(150)), folder / "pan.mp4"),
             filmed(talking(rgb, points, 150), folder / "talking.mp4"),

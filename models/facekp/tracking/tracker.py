@@ -110,8 +110,9 @@ class Tracker:
         self._lost = [t for t in self._lost if not t.misses or plan.now - t.time < _RECALL]
         for track in self._lost:
             track.misses += 1
-        # A lost face is looked for at once, and then after 2, 4, 8... frames.
-        missed = any(track.misses.bit_count() == 1 for track in self._lost)
+        # A sure face is looked for at once, and then after 2, 4, 8... frames. A doubtful one comes
+        # and goes too often to be worth a search each time.
+        missed = any(track.misses.bit_count() == 1 and _is_sure(track.face) for track in self._lost)
         if (plan.due or missed) and self._has_room:
             self._adopt(picture, plan.search(), plan.now)
             self._revisit(picture, plan.now)
@@ -150,7 +151,7 @@ class Tracker:
         if rows:
             faces = follow(picture, np.array([tracks[row].measured for row in rows]))
             for row, face in zip(rows, faces, strict=True):
-                doubted = face.confidence[0] < _SURE <= tracks[row].face.confidence[0]
+                doubted = _is_sure(tracks[row].face) and not _is_sure(face)
                 if face.confidence[0] >= self._options.min_confidence and not doubted:
                     answers[row] = face
         return answers
@@ -198,6 +199,10 @@ class Tracker:
             track_ids=np.array([track.identity for track in self._tracks], np.int64),
         )
         return faces[np.argsort(-faces.boxes_xywh[:, 2:].prod(axis=1), kind="stable")]
+
+
+def _is_sure(face: Faces) -> bool:
+    return bool(face.confidence[0] >= _SURE)
 
 
 def _in_view(points: Floats, picture: Picture) -> bool:

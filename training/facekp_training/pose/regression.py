@@ -92,7 +92,8 @@ def _symmetric(fitted: PoseRegressor) -> PoseRegressor:
 
     def mirrored(weights: Floats) -> Floats:
         by_point = weights.reshape(POINT_COUNT, 2, -1)
-        return (by_point[MIRROR] * np.array([[-1.0], [1.0]])).reshape(weights.shape)
+        flipped: Floats = by_point[MIRROR] * np.array([[-1.0], [1.0]])
+        return flipped.reshape(weights.shape)
 
     return PoseRegressor(
         linear=(fitted.linear + mirrored(fitted.linear) * _MIRRORED_ANGLES) / 2,
