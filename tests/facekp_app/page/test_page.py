@@ -12,6 +12,7 @@ from PIL import Image
 from playwright.sync_api import expect
 
 from facekp.geometry import nme
+from facekp.pose import rotation_matrices
 
 pytestmark = pytest.mark.browser
 
@@ -89,6 +90,16 @@ def test_a_picked_photo_shows_the_service_answer_over_it(page, server, hopper):
         assert (canvas(page) != before).any(), layer.get_attribute("name")
 
 
+def test_the_drawn_axes_follow_the_library_pose_convention(page):
+    drawn = page.evaluate(
+        "pose => import('./static/scripts/overlay.js').then((overlay) => overlay.headAxes(pose))",
+        {"yaw": 35, "pitch": -20, "roll": 50},
+    )
+    rotation = rotation_matrices(np.array([[35.0, -20, 50]]))[0]
+    sideways_up_forward = np.diag([1, -1, -1])
+    np.testing.assert_allclose(drawn, (rotation @ sideways_up_forward)[:2].T, atol=1e-6)
+
+
 def test_dropped_and_pasted_photos_replace_each_other(page, pipeline, group_photo, astronaut):
     give(page, "drop", group_photo)
     expect(page.locator("#faces li")).to_have_count(len(pipeline(group_photo)))
@@ -104,6 +115,8 @@ def test_dropped_and_pasted_photos_replace_each_other(page, pipeline, group_phot
 def test_a_photo_turned_by_exif_is_shown_upright_under_its_points(page, hopper):
     pick(page, hopper)
     upright, points = canvas(page), copied_points(page)[0]
+    responses = []
+    page.on("response", lambda response: responses.append(response))
     # Chromium turns the first itself, ignores the second's EXIF and cannot read the third.
     for suffix, orientation, stored in [
         ("jpeg", 6, Image.Transpose.ROTATE_90),
@@ -119,6 +132,7 @@ def test_a_photo_turned_by_exif_is_shown_upright_under_its_points(page, hopper):
         assert nme(found, points) < 1.5
         assert share_marked(page, found, (512, 600)) == 1
         assert abs(canvas(page) - upright).mean() < 4
+    assert [r.headers["x-face-count"] for r in responses if "/overlay?" in r.url] == ["0", "0"]
 
 
 def test_problems_are_shown_plainly_and_clear_the_last_result(page, server, hopper):
@@ -233,6 +247,15 @@ def test_a_refused_camera_is_explained(visit, server):
     switch(page, "Webcam")
     page.get_by_role("button", name="Start the webcam").click()
     expect(page.get_by_role("alert")).to_contain_text("may not use the camera")
+    expect(page.get_by_role("button", name="Start the webcam")).to_be_visible()
+
+
+def test_a_lost_connection_stops_the_webcam_and_says_so(page):
+    page.route_web_socket("**/track*", lambda socket: socket.on_message(lambda _: socket.close()))
+    page.reload()
+    switch(page, "Webcam")
+    page.get_by_role("button", name="Start the webcam").click()
+    expect(page.get_by_role("alert")).to_contain_text("connection to the server closed")
     expect(page.get_by_role("button", name="Start the webcam")).to_be_visible()
 
 

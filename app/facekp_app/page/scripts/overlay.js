@@ -45,8 +45,8 @@ export function drawFace(context, face, { view, layers, edges, label }) {
     });
   }
   if (layers.points) {
-    const dots = discs(points, () => weight * 1.15);
-    stroke(context, dots, HALO, weight * 1.2);
+    const dots = discs(points, () => weight + 0.4);
+    stroke(context, dots, HALO, weight * 1.2 - 0.5);
     context.fillStyle = POINT;
     context.fill(dots);
   }
