@@ -6,8 +6,8 @@ from scipy.sparse.linalg import splu
 
 from facekp.arrays import Floats, Ints
 
-#: How hard the rendered shifts pull against smoothness. Enough to follow the lips, and little
-#: enough to round off the step where the nose hides a cheek.
+#: How hard the rendered shifts pull against smoothness. The map follows them over about three
+#: cells; a harder pull leaves a near-fold at the step where the nose hides a cheek.
 _PULL = 0.1
 
 #: The blur, in cells, that takes the crease out of the map where it meets the still background.

@@ -3,7 +3,6 @@
 import os
 import zlib
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from facekp.arrays import Floats
 from facekp.cores import available_cores
 from facekp.errors import FacekpError, InvalidOptionError
 from facekp.files import write_atomically
+from facekp.in_order import map_in_order
 from facekp.labels import read_labels, write_pts
 from facekp.pictures import encode_picture, open_picture
 from facekp.topology import POINT_COUNT
@@ -84,8 +84,8 @@ class CopyWriter:
 
     def write(self, faces: Sequence[SourceFace]) -> Iterator[Outcome]:
         """Work on all cores, and tell what became of each face, in order."""
-        with ThreadPoolExecutor(available_cores()) as pool:
-            yield from pool.map(self._attempt, faces)
+        cores = available_cores()
+        return map_in_order(self._attempt, faces, threads=cores, ahead=4 * cores)
 
     def _attempt(self, face: SourceFace) -> Outcome:
         try:
