@@ -61,7 +61,7 @@ def test_a_dlib_xml_frames_by_its_own_boxes(tmp_path, shape):
 
 
 def test_the_faces_and_mirrors_of_one_photo_stay_on_one_side():
-    endings = ("_1", "_2", "_1_mirror")
+    endings = ("000_1", "000_12", "000_1_mirror")
     examples = [Example(picture=Path(f"{n}{end}.jpg")) for n in range(100, 150) for end in endings]
     rest, chosen = ({e.picture.name[:3] for e in part} for part in split(examples, 0.2))
     assert (len(rest), len(chosen), rest & chosen) == (40, 10, set())
