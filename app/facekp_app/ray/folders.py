@@ -1,7 +1,6 @@
 """A job over many pictures with Ray Data. Every node sees the files under the same paths."""
 
 import logging
-import os
 import pickle
 from collections.abc import Generator, Iterable
 from dataclasses import replace
@@ -80,8 +79,6 @@ def map_pictures(
 
 def _connect() -> None:
     """Never starts a cluster: on one machine, the command without Ray uses every core already."""
-    # Ray's core warns, as an error, about the way that Ray Data itself starts every worker.
-    os.environ.setdefault("RAY_BACKEND_LOG_LEVEL", "fatal")
     try:
         ray.init(address="auto", log_to_driver=False, logging_level=logging.ERROR)
     except ConnectionError as error:

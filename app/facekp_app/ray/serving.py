@@ -6,7 +6,7 @@ from typing import Self
 from fastapi import FastAPI
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 from ray import serve
-from ray.serve.config import AutoscalingConfig, BackpressureConfig
+from ray.serve.config import AutoscalingConfig, BackpressureConfig, RequestRouterConfig
 
 from facekp.errors import EngineError
 from facekp_app.ray.reservation import within_reservation
@@ -71,6 +71,10 @@ def build(scale: Scale) -> serve.Application:
         ),
         ray_actor_options={"num_cpus": scale.cpus, "num_gpus": scale.gpus},
         max_ongoing_requests=REQUESTS_A_REPLICA,
+        # The default router fills a replica on the proxy's own node before it uses any other.
+        request_router_config=RequestRouterConfig(
+            request_router_class="ray.serve.experimental.round_robin_router:RoundRobinRouter"
+        ),
         max_queued_requests=settings.max_requests,
         backpressure_config=BackpressureConfig(retry_after_s=1),
         graceful_shutdown_timeout_s=settings.request_timeout,

@@ -20,6 +20,11 @@ def wait_until(condition, *, seconds=240):
         assert time.monotonic() < deadline, f"{condition.__name__} did not come true"
 
 
+def messages(result):
+    """Standard error, less the warning that Ray's core gives about Ray Data's own workers."""
+    return [line for line in result.stderr.splitlines() if "constructor arguments" not in line]
+
+
 def test_without_a_cluster_the_command_says_so_and_starts_none(namespace, astronaut):
     result = namespace.run("facekp", "detect", "--ray", astronaut, check=False)
     assert result.returncode == 1
@@ -40,7 +45,8 @@ def test_a_folder_gives_the_same_lines_as_in_one_process(cluster, astronaut, hop
 
     assert len(alone.stdout.splitlines()) == 13
     assert "cut short.jpg" in alone.stderr
-    assert (spread.stdout, spread.stderr, spread.returncode) == (alone.stdout, alone.stderr, 1)
+    assert (messages(spread), spread.returncode) == (messages(alone), 1)
+    assert spread.stdout == alone.stdout
 
 
 @pytest.mark.parametrize(
@@ -49,7 +55,7 @@ def test_a_folder_gives_the_same_lines_as_in_one_process(cluster, astronaut, hop
 )
 def test_a_run_that_cannot_work_ends_with_one_line(cluster, astronaut, option, cause):
     result = cluster.run("facekp", "detect", "--ray", "--quiet", option, astronaut, check=False)
-    (line,) = result.stderr.splitlines()
+    (line,) = messages(result)
     assert cause in line
     assert result.returncode == 1
 
