@@ -4,6 +4,7 @@
 #
 # Needs Debian's buildah, debootstrap, iproute2 and curl. BASE names a base image to pull; without
 # it, one is made with debootstrap. Everything is built in a temporary folder and removed.
+# STORAGE_DRIVER=overlay is faster and smaller, where the kernel allows it.
 set -euo pipefail
 target=${1:?Usage: docker/check-image.sh cpu|cuda}
 script=$(realpath "$0")
@@ -16,7 +17,8 @@ fail() {
 }
 
 buildah() {
-    command buildah --root "$work/storage" --runroot "$work/run" --storage-driver vfs "$@"
+    command buildah --root "$work/storage" --runroot "$work/run" \
+        --storage-driver "${STORAGE_DRIVER:-vfs}" "$@"
 }
 
 # The value of a Go template, one line per item, from the built image's configuration.
@@ -90,12 +92,18 @@ try_cuda() {
         python3 tests/packaging/expect_astronaut.py
 }
 
+clean_up() {
+    buildah rm --all >/dev/null
+    ! mountpoint --quiet "$work/storage/overlay" || umount "$work/storage/overlay"
+    rm -rf --one-file-system "$work"
+}
+
 if [ "${2:-}" = --confined ]; then
     confine
     "try_$target"
 else
     work=$(mktemp --directory)
-    trap 'rm -rf --one-file-system "$work"' EXIT
+    trap clean_up EXIT
     build
     work=$work root=$root unshare --net --mount --pid --kill-child "$script" "$target" --confined
     echo "The $target image passed."
