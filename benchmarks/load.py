@@ -151,7 +151,7 @@ async def stream(server: Server, frames: list[bytes], seconds: float, fps: int) 
 
 
 def websocket(seconds: float) -> None:
-    wide = cv2.resize(open_picture(PORTRAIT).rgb(), (768, 900))
+    wide = cv2.resize(open_picture(PORTRAIT).rgb(), (768, 900)).astype(np.uint8)
     lefts = [*range(0, 120, 2), *range(120, 0, -2)]
     frames = [encode_picture(wide[120:600, left : left + 640]) for left in lefts]
     with running_server() as server:

@@ -50,11 +50,11 @@ def kinds() -> list[Kind]:
         return [prepared(path, content=body) for body in bodies]
 
     return [
-        Kind("thumbnail", 150, [prepared(one, files={"file": each}) for each in small]),
+        Kind("thumbnail", 110, [prepared(one, files={"file": each}) for each in small]),
         Kind("base64", 50, [prepared(one, json=each) for each in encoded]),
         Kind("box", 50, raw("/keypoints?box=20,25,50,50", small)),
         Kind("other formats", 30, raw(one, others)),
-        Kind("no face", 300, raw("/keypoints", specks)),
+        Kind("no face", 340, raw("/keypoints", specks)),
         Kind("web photo", 15, raw("/keypoints", web_photos())),
         Kind("12 megapixels", 2, raw("/keypoints", [portrait(3200)])),
         Kind("batch", 10, [prepared("/keypoints/batch", files=[*pair, ("files", b"junk")])]),
@@ -126,6 +126,7 @@ async def soak(server: Server, total: int) -> None:
     (reserved,) = re.findall(r"^facekp_reserved_bytes (.*)", metrics, re.MULTILINE)
     growth, highest = (100 * (value / resident[0] - 1) for value in (resident[-1], max(resident)))
     print(f"\nGrowth after the first {stretch:,} requests: {growth:.1f}% (highest {highest:.1f}%).")
+    print(f"The server used {server.cpu_seconds():.0f} s of CPU time.")
     print(f"Unexpected answers: {dict(wrong) or 0}. Bytes still reserved: {float(reserved):.0f}.")
 
 
