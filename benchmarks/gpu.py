@@ -51,6 +51,8 @@ def time_batches(engine: Engine, path: Path, crops: Pixels) -> None:
         with torch.inference_mode():
             network(torch.from_numpy(batch).cuda()).cpu()
 
+    tf32 = "uses" if torch.backends.cudnn.allow_tf32 else "does not use"
+    print(f"\nEager float32 has torch's defaults, and {tf32} TF32 in its convolutions.")
     print("\n| Batch | Engine, ms | Faces/s | Eager fp32, ms | Speed-up |\n|--:|--:|--:|--:|--:|")
     for size in BATCHES:
         ours, plain = (median_ms(partial(run, crops[:size])) for run in (engine, eager))
@@ -59,7 +61,8 @@ def time_batches(engine: Engine, path: Path, crops: Pixels) -> None:
 
 
 def profile(engine: Engine, crops: Pixels) -> None:
-    with torch.profiler.profile(activities=[torch.profiler.ProfilerActivity.CUDA]) as trace:
+    kernels = [torch.profiler.ProfilerActivity.CUDA]
+    with torch.profiler.profile(activities=kernels, acc_events=True) as trace:
         for _ in range(10):
             engine(crops)
     print(f"\n| µs a batch of {len(crops)} | Calls | Kernel |\n|--:|--:|---|")
