@@ -98,8 +98,8 @@ def main() -> None:
         "Each copy, ms of one core: median (95th percentile)": spread("copy"),
     }
     print(f"| Strength {options.strength:g} | |\n|---|---|")
-    for name, value in rows.items():
-        print(f"| {name} | {value} |")
+    for title, result in rows.items():
+        print(f"| {title} | {result} |")
 
 
 if __name__ == "__main__":

@@ -71,5 +71,5 @@ def _read_triangles(path: Path) -> Ints:
 def _read_landmarks(path: Path) -> Ints:
     try:
         return np.array(json.loads(path.read_bytes())["idx_to_landmark_verts"], np.int32).ravel()
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, OverflowError) as error:
         raise ModelError(f"cannot read idx_to_landmark_verts from {path.name}: {error}") from None

@@ -56,7 +56,7 @@ async function analyse(file, signal) {
     const drawn = picture ?? (await pictureOf(file, body.image, signal));
     signal.throwIfAborted();
     const size = `${body.image.width}×${body.image.height}`;
-    const summary = `${countFaces(body)} in ${file.name} · ${size} · ${time} ms`;
+    const summary = `${countFaces(body)} in ${file.name} · ${size} · ${time}\u00a0ms`;
     current = { file, picture: drawn, body, summary };
   } catch (error) {
     throw new Problem(`${file.name}: ${error.message}`);
