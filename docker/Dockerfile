@@ -28,7 +28,7 @@ RUN /tools/bin/pip --python /opt/facekp/bin/python install --no-deps .
 
 FROM ${BASE} AS runtime
 LABEL org.opencontainers.image.title="facekp" \
-      org.opencontainers.image.licenses="MIT AND Apache-2.0 AND LicenseRef-NonCommercial-Weights"
+      org.opencontainers.image.licenses="MIT AND Apache-2.0 AND BSL-1.0 AND LicenseRef-NonCommercial-Weights"
 RUN useradd --uid 10001 --no-create-home --home-dir /nonexistent --shell /usr/sbin/nologin facekp
 # Who can reach the service is decided where the port is published.
 ENV PATH=/opt/facekp/bin:/usr/local/bin:/usr/bin:/bin \
