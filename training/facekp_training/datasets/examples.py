@@ -33,7 +33,9 @@ class Example:
 
         dlib's copy of it adds ``4538917_1_mirror``. ``face_1`` and ``face_2`` are two photos.
         """
-        return re.sub(r"(?<=\d)_\d$|(?<=\d{6})_\d\d$", "", self.picture.stem.removesuffix("_mirror"))
+        return re.sub(
+            r"(?<=\d)_\d$|(?<=\d{6})_\d\d$", "", self.picture.stem.removesuffix("_mirror")
+        )
 
 
 @contextmanager

@@ -16,6 +16,7 @@ _PANELS = {
     "error_px": "Validation error, picture pixels",
     "stray_px": "Stray after a shift, input pixels",
 }
+_INCHES_A_LETTER = 0.085
 _Curve = dict[float, float]
 
 
@@ -23,9 +24,9 @@ def plot_curves(path: Path, groups: Mapping[str, Sequence[Record]]) -> None:
     """One line for each group of runs: their mean, in a band from the least to the greatest."""
     records = [record for group in groups.values() for record in group]
     panels = [name for name in _PANELS if any(_curve(record, name) for record in records)]
-    figure = Figure(
-        figsize=(max(3.6 * len(panels), 6), 3.5 + 0.1 * len(groups)), layout="constrained"
-    )
+    width = max(3.6 * len(panels), 6)
+    columns = max(1, int(width / (0.6 + _INCHES_A_LETTER * max(map(len, groups)))))
+    figure = Figure(figsize=(width, 3.6 + 0.22 * len(groups) / columns), layout="constrained")
     shown: dict[str, Axes] = {}
     for place, name in enumerate(panels, 1):
         # Training and validation loss are on one scale, so that overfitting shows.
@@ -47,7 +48,9 @@ def plot_curves(path: Path, groups: Mapping[str, Sequence[Record]]) -> None:
         if name != "stray_px":
             _choose_scale(axes)
     handles, labels = shown.get("error_px", shown["training_loss"]).get_legend_handles_labels()
-    legend = figure.legend(handles, labels, loc="outside lower center", ncols=3, frameon=False)
+    legend = figure.legend(
+        handles, labels, loc="outside lower center", ncols=columns, frameon=False
+    )
     for text in legend.get_texts():
         text.set_parse_math(False)
     figure.savefig(path, dpi=100)
