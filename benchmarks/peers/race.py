@@ -1,4 +1,4 @@
-"""Each contestant on each picture in turn, so that a change in the machine's speed hits all alike."""
+"""Each contestant on each picture in turn, so that a change of machine speed hits all alike."""
 
 from collections import Counter
 from dataclasses import dataclass, field

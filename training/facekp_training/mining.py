@@ -11,14 +11,14 @@ from facekp.engines import load_engine
 from facekp.geometry import boxes_from_frames, extent_xywh, frames_from_boxes, iou
 from facekp.pictures import open_picture
 from facekp.search.inspection import HOPELESS, Inspector
-from facekp.search.scan import scan
+from facekp.search.scan import pyramid, scan
 from facekp.weights import KEYPOINTS, SCOUT
 from facekp_training.datasets.examples import Example
 
 #: Narrower faces are blurs, which would teach the score to accept any blur.
 SMALLEST_FACE = 32
-#: Step and quarter turns of each scan. The search enlarges, shrinks and turns pictures too.
-SCANS = ((1.0, 0), (0.7, 0), (1.1, 2), (1.3, 1), (1.5, 3), (4.0, 0), (3.5, 1))
+#: Finest step and quarter turns of each scan. The search enlarges, shrinks and turns pictures too.
+SCANS = ((1.0, 0), (0.8, 0), (1.1, 2), (1.2, 1), (1.35, 3))
 #: A proposal that overlaps a face by more than this is not used as a false one.
 LARGEST_OVERLAP = 0.08
 #: dlib never proposes a bare wall, but a caller's box or a lost track may lie on one.
@@ -46,7 +46,7 @@ def mine(photos: Iterable[tuple[Path, Floats]], *, with_model: bool) -> list[Exa
         places = rng.uniform((0, 0, 20, 0), far, (RANDOM_PLACES, 4))
         anywhere += _false(path, places, np.zeros(RANDOM_PLACES), boxes)
         for step, turns in SCANS:
-            frames, scores = scan(detector, picture.grey().resampled(step).padded(16), turns=turns)
+            frames, scores = scan(detector, pyramid(detector, picture.grey(), step), turns=turns)
             plain += _false(path, frames, scores, boxes)
             if inspector is not None:
                 glanced = inspector.glance(frames)

@@ -19,6 +19,8 @@ class HogDetector:
     name = "dlib"
     colour = False
     smallest_face = 56.0
+    # dlib's own levels are 1.2 apart. At this low threshold, 1.5 finds as much in half the time.
+    size_range = 1.5
 
     def __init__(self, *, threshold: float = THRESHOLD) -> None:
         self._threshold = threshold

@@ -22,5 +22,7 @@ class Detector(Protocol):
     """Whether it takes RGB ``(height, width, 3)`` rather than grey ``(height, width)``."""
     smallest_face: float
     """The width in pixels from which it finds faces."""
+    size_range: float
+    """One scan finds faces up to this many times that width."""
 
     def __call__(self, pixels: Pixels) -> Detections: ...

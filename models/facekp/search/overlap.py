@@ -1,5 +1,7 @@
 """When two frames are the same face."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from facekp.arrays import Floats, Ints, Mask
@@ -17,10 +19,15 @@ def same_face(a: Floats, b: Floats) -> Mask:
 
 def distinct(frames: Floats, scores: Floats) -> Ints:
     """The index of the best-scoring frame of each face, best first."""
+    return best_of_each(scores, lambda index: same_face(frames[index, None], frames)[0])
+
+
+def best_of_each(scores: Floats, rivals: Callable[[int], Mask]) -> Ints:
+    """Indices by falling score, without those that are ``rivals`` of one that was kept."""
     kept: list[int] = []
-    free = np.ones(len(frames), bool)
-    for index in np.argsort(-scores, kind="stable"):
+    free = np.ones(len(scores), bool)
+    for index in np.argsort(-scores, kind="stable").tolist():
         if free[index]:
-            kept.append(int(index))
-            free &= ~same_face(frames[index, None], frames)[0]
+            kept.append(index)
+            free &= ~rivals(index)
     return np.array(kept, int)

@@ -1,4 +1,4 @@
-"""At which sizes a picture is scanned."""
+"""How finely a picture is scanned."""
 
 import math
 
@@ -8,8 +8,6 @@ from facekp.errors import InvalidOptionError
 SMALLEST_DEFAULT = 24.0
 #: The most pixels that a detector is given at once.
 LARGEST_SCAN = 50e6
-#: With at most this many faces wanted, finer levels are worth the chance of stopping early.
-_FEW_FACES = 4
 
 
 def default_face_size(width: int, height: int) -> float:
@@ -33,18 +31,3 @@ def finest_step(width: int, height: int, face_size: float, detector_size: float)
     # Near a power of two, the decoder's own pixels serve and nothing is resampled.
     whole = 2.0 ** round(math.log2(step))
     return whole if abs(math.log2(step / whole)) < 0.08 else step
-
-
-def level_steps(
-    width: int, height: int, finest: float, detector_size: float, *, max_faces: int
-) -> list[float]:
-    """The steps to scan at, coarse to fine.
-
-    A detector finds large faces at the finest step too. The coarse levels cost little, let the
-    search stop early, and give large faces the padding they need at the border.
-    """
-    ratio = 2 if max_faces <= _FEW_FACES else 4
-    steps = [finest]
-    while min(width, height) / (steps[-1] * ratio) >= detector_size:
-        steps.append(steps[-1] * ratio)
-    return steps[::-1]

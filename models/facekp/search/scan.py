@@ -1,20 +1,43 @@
-"""One run of a detector over a raster, with the result in the picture's pixels."""
+"""A detector's runs over a pyramid of rasters, with the result in the picture's pixels."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
 from facekp.arrays import Floats
 from facekp.detectors import Detector
-from facekp.geometry import frames_from_boxes
+from facekp.geometry import boxes_from_frames, frames_from_boxes, iou
 from facekp.raster import Raster
+from facekp.search.overlap import best_of_each
+
+#: Padding around each level, in the detector's smallest faces, for faces that the border cuts.
+_PADDING = 0.3
+#: Proposals that overlap by more than this are one.
+_SAME_PROPOSAL = 0.33
 
 
-def scan(detector: Detector, raster: Raster, *, turns: int = 0) -> tuple[Floats, Floats]:
+def pyramid(detector: Detector, raster: Raster, finest: float) -> list[Raster]:
+    """The levels, coarse to fine, down to the step ``finest``, on which the detector sees all."""
+    levels = []
+    level = raster.resampled(finest)
+    while min(level.pixels.shape[:2]) >= 0.8 * detector.smallest_face:
+        levels.append(level.padded(round(_PADDING * detector.smallest_face)))
+        level = level.resampled(level.step * detector.size_range)
+    return levels[::-1]
+
+
+def scan(detector: Detector, levels: Sequence[Raster], *, turns: int) -> tuple[Floats, Floats]:
     """Frames ``(n, 4)`` and scores ``(n,)`` of faces that lie ``turns`` quarter turns clockwise."""
+    found = [(np.empty((0, 4)), np.empty(0)), *(_scan(detector, level, turns) for level in levels)]
+    frames, scores = (np.concatenate(parts) for parts in zip(*found, strict=True))
+    boxes = boxes_from_frames(frames)
+    kept = best_of_each(scores, lambda index: iou(boxes[index, None], boxes)[0] > _SAME_PROPOSAL)
+    return frames[kept], scores[kept]
+
+
+def _scan(detector: Detector, raster: Raster, turns: int) -> tuple[Floats, Floats]:
     height, width = raster.pixels.shape[:2]
-    if min(height, width) < detector.smallest_face:
-        return np.empty((0, 4)), np.empty(0)
     turned = np.rot90(raster.pixels, turns)
     boxes, scores = detector(turned)
     x, y, side, _ = frames_from_boxes(boxes).T

@@ -8,12 +8,11 @@ from facekp.arrays import Floats
 from facekp.detectors import Detector
 from facekp.geometry import extent_xywh
 from facekp.looking import NOTHING, Sightings
-from facekp.raster import Raster
 from facekp.search.inspection import Inspector
 from facekp.search.options import SearchOptions
 from facekp.search.overlap import distinct, same_face
-from facekp.search.plan import default_face_size, finest_step, level_steps
-from facekp.search.scan import scan
+from facekp.search.plan import default_face_size, finest_step
+from facekp.search.scan import pyramid, scan
 from facekp.stages import stage
 
 #: Log-odds from which a face settles which way up the picture is.
@@ -23,60 +22,58 @@ _BENEFIT_OF_DOUBT = 1.5
 #: A picture with no sure face is tried turned, at a size where it holds at most this many of the
 #: detector's smallest faces side by side. That bounds the cost of a picture without faces.
 _PROBE_FACES = 130
-#: Padding around a scan, in the detector's smallest faces, for faces that the border cuts.
-_PADDING = 0.3
+#: With at most this many faces wanted, each level is inspected at once in the hope of stopping.
+_FEW_FACES = 4
 
 
 class Search:
     def __init__(self, inspector: Inspector, detector: Detector, options: SearchOptions) -> None:
         self._inspector, self._detector, self._options = inspector, detector, options
-        self._size = (inspector.picture.width, inspector.picture.height)
-        self._face_size = options.min_face_size or default_face_size(*self._size)
-        self._finest = finest_step(*self._size, self._face_size, detector.smallest_face)
-        self._rasters: dict[float, Raster] = {}
-        self._scanned: set[tuple[float, int]] = set()
+        picture, observer = inspector.picture, inspector.observer
+        self._size = (picture.width, picture.height)
+        face_size = options.min_face_size or default_face_size(*self._size)
+        finest = finest_step(*self._size, face_size, detector.smallest_face)
+        self._max_step = max(1.0, finest)
+        with stage("decode", observer):
+            raster = (picture.colour if detector.colour else picture.grey)(self._max_step)
+        with stage("detect", observer):
+            levels = pyramid(detector, raster, finest)
+        self._unscanned = [list(levels) for _ in range(4)]
         self._found = NOTHING
 
     def run(self) -> Sightings:
         """The wanted faces, largest first."""
-        self._descend(self._finest, turns=0)
+        self._descend(turns=0)
         probe = math.sqrt(math.prod(self._size) / _PROBE_FACES) / self._detector.smallest_face
         for turns in (1, 3, 2):
             if not len(self._sure()):
-                self._descend(max(self._finest, probe), turns)
+                self._descend(turns, finest=probe)
         for turns in np.unique(np.round(self._sure().frames[:, 3] / (math.pi / 2)) % 4):
-            self._descend(self._finest, int(turns))
+            self._descend(int(turns))
         wanted = self._wanted()
         order = np.argsort(-extent_xywh(wanted.points)[:, 2:].prod(axis=1), kind="stable")
         return wanted[order[: self._options.max_faces]]
 
-    def _descend(self, finest: float, turns: int) -> None:
-        smallest = self._detector.smallest_face
-        for step in level_steps(*self._size, finest, smallest, max_faces=self._options.max_faces):
-            if (step, turns) not in self._scanned:
-                self._scanned.add((step, turns))
-                self._inspect(self._propose(step, turns))
-            if self._enough(larger_than=smallest * step) and len(self._sure()):
+    def _descend(self, turns: int, *, finest: float = 0.0) -> None:
+        """Scan the levels left at this turn, coarse to fine, until the wanted faces are known."""
+        left = self._unscanned[turns]
+        at_once = 1 if self._options.max_faces <= _FEW_FACES else len(left)
+        while levels := [level for level in left[:at_once] if level.step >= finest]:
+            largest = levels[0].step * self._detector.smallest_face * self._detector.size_range
+            if self._enough(larger_than=largest):
                 break
-
-    def _propose(self, step: float, turns: int) -> Floats:
-        picture, observer = self._inspector.picture, self._inspector.observer
-        with stage("decode", observer):
-            decode = picture.colour if self._detector.colour else picture.grey
-            raster = decode(max(1.0, self._finest))
-        if min(self._size) < self._face_size / 2:
-            return NOTHING.frames
-        with stage("detect", observer):
-            if step not in self._rasters:
-                padding = round(_PADDING * self._detector.smallest_face)
-                self._rasters[step] = raster.resampled(step).padded(padding)
-            return scan(self._detector, self._rasters[step], turns=turns)[0]
+            del left[: len(levels)]
+            with stage("detect", self._inspector.observer):
+                frames, _ = scan(self._detector, levels, turns=turns)
+            self._inspect(frames)
 
     def _inspect(self, frames: Floats) -> None:
         """Add the faces among proposed frames, spending the network on the largest first."""
+        if not len(frames):
+            return
         known = self._sure().frames
         frames = frames[~same_face(frames, known).any(axis=1)]
-        glanced = self._inspector.glance(frames, max_step=max(1.0, self._finest))
+        glanced = self._inspector.glance(frames, max_step=self._max_step)
         lowest = min(self._options.min_logit, 0) - _BENEFIT_OF_DOUBT
         glanced = glanced[(glanced.logit >= lowest) & ~same_face(glanced.frames, known).any(axis=1)]
         glanced = glanced[distinct(glanced.frames, glanced.logit)]
@@ -88,7 +85,10 @@ class Search:
             self._found, queue = found[distinct(found.frames, found.logit)], queue[count:]
 
     def _enough(self, *, larger_than: float) -> bool:
-        return bool((self._wanted().frames[:, 2] >= larger_than).sum() >= self._options.max_faces)
+        """Only sure faces count: a doubtful giant must not end the search for the real face."""
+        wanted = self._wanted()
+        settled = (wanted.logit >= _SURE) & (wanted.frames[:, 2] >= larger_than)
+        return bool(settled.sum() >= self._options.max_faces)
 
     def _sure(self) -> Sightings:
         return self._found[self._found.logit >= _SURE]

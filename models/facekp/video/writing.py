@@ -14,7 +14,7 @@ from PIL import Image
 
 from facekp.arrays import Pixels
 from facekp.errors import InvalidOptionError
-from facekp.replacing import replacing
+from facekp.files import replacing
 from facekp.video.reading import Frame
 
 VideoFormat: TypeAlias = Literal["mp4", "gif"]

@@ -3,7 +3,7 @@ import re
 import pytest
 
 from facekp.errors import InvalidOptionError
-from facekp.search.plan import LARGEST_SCAN, default_face_size, finest_step, level_steps
+from facekp.search.plan import LARGEST_SCAN, default_face_size, finest_step
 
 
 @pytest.mark.parametrize(
@@ -18,11 +18,3 @@ def test_too_fine_a_search_is_refused_with_a_size_that_works():
         finest_step(8000, 6000, 12, 56)
     least = int(re.search(r"use (\d+)", str(refusal.value))[1])
     assert 8000 * 6000 / finest_step(8000, 6000, least, 56) ** 2 < 1.15 * LARGEST_SCAN
-
-
-@pytest.mark.parametrize("max_faces", [1, 100])
-def test_levels_run_from_coarse_to_the_finest_and_add_little_work(max_faces):
-    steps = level_steps(4000, 3000, 2.0, 56, max_faces=max_faces)
-    assert steps == sorted(steps, reverse=True)
-    assert steps[-1] == 2.0
-    assert sum((2.0 / step) ** 2 for step in steps) < 1.34

@@ -70,4 +70,4 @@ def test_a_plain_portrait_is_not_searched_turned(pipeline, portrait):
         pipeline(pixels, on_stage=lambda name, _: stages.append(name))
         return stages.count("detect")
 
-    assert 4 * scans(portrait[0]) == scans(np.zeros_like(portrait[0]))
+    assert scans(np.zeros_like(portrait[0])) == scans(portrait[0]) + 3
