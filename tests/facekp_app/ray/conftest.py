@@ -51,11 +51,14 @@ class Cluster:
         return result
 
     def start_node(self, address, *options):
-        self.run(
+        result = self.run(
             *("ray", "start", "--node-ip-address", address, "--num-cpus", 1, *options),
             *("--object-store-memory", 100_000_000, "--disable-usage-stats"),
+            check=False,
             RAY_USAGE_STATS_REPORT_URL="off",
         )
+        logs = self.folder.glob("ray/session_latest/logs/raylet*.err")
+        assert result.returncode == 0, result.stderr + "".join(log.read_text() for log in logs)
 
     def replicas_that_answered(self):
         """The living Serve replicas whose log tells of a request for keypoints."""
