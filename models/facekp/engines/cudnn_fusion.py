@@ -12,8 +12,6 @@ from torch import Tensor, fx, nn
 from facekp.engines.rewrites import PixelStem
 from facekp.networks.backbone import Backbone
 
-TENSOR_CORE_CHANNELS = 8
-
 
 class ConvRelu(nn.Module):
     """``relu(conv(features) + shortcut)``."""
@@ -34,30 +32,11 @@ class ConvRelu(nn.Module):
         return torch.cudnn_convolution_add_relu(features, conv.weight, shortcut, 1.0, *rest)
 
 
-class WidenedConv(nn.Module):
-    """A convolution with empty filters added, so that tensor cores can run it."""
-
-    def __init__(self, conv: nn.Conv2d) -> None:
-        super().__init__()
-        self.conv, self.wanted = conv, conv.out_channels
-        filler = -self.wanted % TENSOR_CORE_CHANNELS
-        for name, values in list(conv.named_parameters()):
-            widened = torch.cat([values, values.new_zeros(filler, *values.shape[1:])])
-            setattr(conv, name, nn.Parameter(widened, requires_grad=False))
-        conv.out_channels += filler
-
-    def forward(self, features: Tensor) -> Tensor:
-        widened: Tensor = self.conv(features)
-        return widened[:, : self.wanted]
-
-
 def fuse_convolutions(network: nn.Module) -> None:
     """Rewrite the backbone and the sequences of a network whose batch norms are folded."""
     for name, child in list(network.named_children()):
         if isinstance(child, Backbone | nn.Sequential):
             setattr(network, name, _fused(child))
-        elif isinstance(child, nn.Conv2d) and child.out_channels % TENSOR_CORE_CHANNELS:
-            setattr(network, name, WidenedConv(child))
         else:
             fuse_convolutions(child)
 
@@ -81,8 +60,6 @@ def _fused(module: nn.Module) -> nn.Module:
         node, *shortcut = before.args if before.target is operator.add else (before,)
         conv = layer(node)
         if isinstance(conv, nn.Conv2d) and len(before.users) == len(node.users) == 1:
-            if shortcut and len(shortcut[0].users) == 1:
-                _take_bias(conv, layer(shortcut[0]))
             traced.add_submodule(f"fused_{node.name}", ConvRelu(conv))
             with traced.graph.inserting_before(relu):
                 fused = traced.graph.call_module(f"fused_{node.name}", (*node.args, *shortcut))
@@ -91,10 +68,3 @@ def _fused(module: nn.Module) -> nn.Module:
                 traced.graph.erase_node(replaced)
     traced.recompile()
     return traced.eval()
-
-
-def _take_bias(conv: nn.Conv2d, shortcut: nn.Module | None) -> None:
-    """Move a shortcut's bias, which would cost a kernel of its own, to the branch that it joins."""
-    if isinstance(shortcut, nn.Conv2d) and shortcut.bias is not None and conv.bias is not None:
-        conv.bias = nn.Parameter(conv.bias + shortcut.bias, requires_grad=False)
-        shortcut.bias = None

@@ -1,18 +1,14 @@
 """The GPU engine: the checkpoint in half precision, replayed as CUDA graphs."""
 
 import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any
 
 import numpy as np
 import torch
 from torch import nn
-from torch.overrides import TorchFunctionMode
 
 from facekp.arrays import Floats, Pixels
 from facekp.checkpoint import Checkpoint
-from facekp.engines.cudnn_fusion import TENSOR_CORE_CHANNELS, fuse_convolutions
+from facekp.engines.cudnn_fusion import fuse_convolutions
 from facekp.engines.protocol import Prediction, blank_rows, check_crops
 from facekp.engines.served import ServedNetwork
 from facekp.engines.splitting import Splitter, padded_size
@@ -20,8 +16,6 @@ from facekp.errors import EngineError
 
 #: Starting a capture synchronises the whole device, which would break another engine's capture.
 _CAPTURING = threading.Lock()
-#: One thread copies about this many bytes in the time it takes to wake another.
-_BYTES_PER_COPY = 16 * 224 * 224
 
 
 class CudaEngine:
@@ -38,7 +32,6 @@ class CudaEngine:
         self.spec = spec = checkpoint.spec
         network = half_precision_network(checkpoint)
         self._lock = threading.Lock()
-        self._copiers = ThreadPoolExecutor(3, "facekp-copy")
         self._graphs: dict[int, torch.cuda.CUDAGraph] = {}
         self._split = Splitter(
             self._run, limit=self.batch_size, out_of_memory=torch.OutOfMemoryError
@@ -74,27 +67,16 @@ class CudaEngine:
         count, size = len(crops), padded_size(len(crops))
         if size not in self._graphs:
             self._graphs[size] = self._capture(size)
-        self._upload(crops)
+        self._host_crops.numpy()[:count] = crops
+        self._crops[:count].copy_(self._host_crops[:count], non_blocking=True)
         self._graphs[size].replay()
         self._host_rows[:count].copy_(self._rows[:count], non_blocking=True)
         self._stream.synchronize()
         rows[:] = self._host_rows.numpy()[:count]
 
-    def _upload(self, crops: Pixels) -> None:
-        """Through pinned memory. On one thread, that takes a fifth of a full batch's time."""
-        count, step = len(crops), max(1, _BYTES_PER_COPY // crops[0].nbytes)
-        spans = [slice(start, min(start + step, count)) for start in range(0, count, step)]
-        pinned = self._host_crops.numpy()
-        copies = [self._copiers.submit(np.copyto, pinned[span], crops[span]) for span in spans[1:]]
-        pinned[spans[0]] = crops[spans[0]]
-        for span, copy in zip(spans, [None, *copies], strict=True):
-            if copy is not None:
-                copy.result()
-            self._crops[span].copy_(self._host_crops[span], non_blocking=True)
-
     def _capture(self, size: int) -> torch.cuda.CUDAGraph:
         def step() -> None:
-            with torch.autocast("cuda", torch.float16, cache_enabled=False), HalfUpsampling():
+            with torch.autocast("cuda", torch.float16, cache_enabled=False):
                 self._rows[:size].copy_(self._network(self._crops[:size]))
 
         graph = torch.cuda.CUDAGraph()
@@ -106,32 +88,14 @@ class CudaEngine:
         return graph
 
 
-class HalfUpsampling(TorchFunctionMode):
-    """Keeps autocast from raising features to float32 only to repeat their values."""
-
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: object,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
-        if func is not nn.functional.interpolate:
-            return func(*args, **(kwargs or {}))
-        with torch.autocast("cuda", enabled=False):
-            return func(*args, **(kwargs or {}))
-
-
 def half_precision_network(checkpoint: Checkpoint) -> ServedNetwork:
     """The network with fused, half-precision, channels-last convolutions, to run under autocast.
 
     The other layers keep float32 weights, since the networks work out positions in float32.
     """
-    network = ServedNetwork(checkpoint).fold(
-        channel_multiple=TENSOR_CORE_CHANNELS, pixel_type=torch.float16
-    )
-    fuse_convolutions(network.network)
+    network = ServedNetwork(checkpoint).fold(channel_multiple=8, pixel_type=torch.float16)
     for module in network.modules():
         if isinstance(module, nn.Conv2d):
             module.to(torch.float16, memory_format=torch.channels_last)  # type: ignore[call-overload]
+    fuse_convolutions(network.network)
     return network
