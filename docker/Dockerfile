@@ -46,6 +46,8 @@ CMD ["serve"]
 # torch's wheels bring the CUDA libraries; the NVIDIA Container Toolkit mounts the driver.
 FROM runtime AS cuda
 ENV FACEKP_DEVICE=cuda NVIDIA_VISIBLE_DEVICES=all NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# Otherwise importing torchvision fails on a read-only root. Nothing is compiled or written there.
+ENV TORCHINDUCTOR_CACHE_DIR=/tmp
 COPY --from=cuda-packages /opt/facekp /opt/facekp
 COPY --from=project /opt/facekp /opt/facekp
 
