@@ -17,6 +17,8 @@ from facekp_app.settings import PREFIX, Settings
 
 # Ray's default of 5 would leave the batcher nothing to put together.
 REQUESTS_A_REPLICA = 64
+# The default router fills a replica on the proxy's own node before it uses any other.
+ROUTER = "ray.serve.experimental.round_robin_router:RoundRobinRouter"
 
 
 class Scale(BaseModel):
@@ -71,10 +73,7 @@ def build(scale: Scale) -> serve.Application:
         ),
         ray_actor_options={"num_cpus": scale.cpus, "num_gpus": scale.gpus},
         max_ongoing_requests=REQUESTS_A_REPLICA,
-        # The default router fills a replica on the proxy's own node before it uses any other.
-        request_router_config=RequestRouterConfig(
-            request_router_class="ray.serve.experimental.round_robin_router:RoundRobinRouter"
-        ),
+        request_router_config=RequestRouterConfig(request_router_class=ROUTER),  # type: ignore[arg-type]
         max_queued_requests=settings.max_requests,
         backpressure_config=BackpressureConfig(retry_after_s=1),
         graceful_shutdown_timeout_s=settings.request_timeout,
