@@ -33,8 +33,8 @@ def pytest_sessionfinish(session):
         return
     for marker in session.config.getoption("--require"):
         reporter = session.config.pluginmanager.get_plugin("terminalreporter")
-        passed, skipped = (
-            sum(marker in report.keywords for report in reporter.getreports(outcome))
+        passed, skipped = (  # The report of a whole skipped module has no keywords.
+            sum(marker in getattr(each, "keywords", ()) for each in reporter.getreports(outcome))
             for outcome in ("passed", "skipped")
         )
         if skipped or not passed:

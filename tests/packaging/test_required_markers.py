@@ -16,5 +16,6 @@ def test_a_required_marker_fails_the_run_unless_all_its_tests_ran(tmp_path, bodi
     marked = [f"@pytest.mark.browser\ndef test_{n}(): {body}" for n, body in enumerate(bodies)]
     lines = ["import pytest", "def test_other(): pass", *marked]
     (tmp_path / "test_sample.py").write_text("\n".join(lines))
+    (tmp_path / "test_gpu.py").write_text("import pytest\npytest.importorskip('not_installed')")
     command = [sys.executable, "-m", "pytest", "--disable-plugin-autoload", "--require", "browser"]
     assert subprocess.run(command, cwd=tmp_path).returncode == status
