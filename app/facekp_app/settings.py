@@ -128,9 +128,14 @@ class PipelineSettings:
         return PictureLimits(max_pixels=self.max_pixels, max_bytes=self.max_bytes)
 
     def build_pipeline(self) -> "Pipeline":
+        import cv2
+
         from facekp.detectors import load_detector
         from facekp.pipeline import Pipeline
 
+        # Each worker already has a core, so OpenCV's own pool would only compete with them.
+        cv2.setNumThreads(1)
+        cv2.utils.logging.setLogLevel(cv2.utils.logging.LOG_LEVEL_ERROR)
         return Pipeline(
             model=self.model,
             device=self.device,

@@ -8,10 +8,10 @@ import numpy as np
 from facekp.arrays import Floats, Ints, Mask
 from facekp.crops import crop
 from facekp.engines import Engine
-from facekp.geometry import crop_transforms, frames_from_points, transform_points
+from facekp.geometry import crop_transforms, extent_xywh, frames_from_points, transform_points
 from facekp.pictures import Picture
 from facekp.stages import StageObserver, stage
-from facekp.topology import POINT_COUNT
+from facekp.topology import MIRROR, POINT_COUNT
 
 #: Crops are cut and run this many at a time, so that a crowd needs no more memory than a group.
 _CHUNK = 128
@@ -40,6 +40,9 @@ class Sightings:
         pairs = ((getattr(self, field.name), getattr(other, field.name)) for field in fields(self))
         return type(self)(*map(np.concatenate, pairs))
 
+    def largest_first(self) -> Self:
+        return self[np.argsort(-extent_xywh(self.points)[:, 2:].prod(axis=1), kind="stable")]
+
     def updated(self, index: Ints, others: Self) -> Self:
         """These sightings with those at ``index`` replaced by ``others``."""
         order = np.arange(len(self))
@@ -60,15 +63,20 @@ def look(
     name: str,
     observer: StageObserver | None,
     max_step: float = 1.0,
+    mirrored: bool = False,
 ) -> Sightings:
     """Run the engine on each frame ``(n, 4)``, as the stage ``name``.
 
     The picture is decoded as finely as the smallest frame needs, but no finer than ``max_step``.
+    ``mirrored`` shows the network each face's mirror image; the answer is still for the face.
     """
     if not len(frames):
         return NOTHING
     spec = engine.spec
     transforms = crop_transforms(frames, spec.input_size, spec.margin)
+    if mirrored:
+        transforms[..., 2] += transforms[..., 0] * (spec.input_size[0] - 1)
+        transforms[..., 0] *= -1
     steps = frames[:, 2] * spec.margin / spec.input_size[0]
     with stage("decode", observer):
         decode = picture.grey if spec.channels == 1 else picture.colour
@@ -80,6 +88,8 @@ def look(
                 engine(crop(raster, transforms[start : start + _CHUNK], spec.input_size))
             )
     in_crops, spread, logit = (np.concatenate(parts) for parts in zip(*answers, strict=True))
+    if mirrored:
+        in_crops, spread = in_crops[:, MIRROR], spread[:, MIRROR]
     points = transform_points(transforms, in_crops)
     scale, power = spec.calibration or (1.0, 1.0)
     radius = scale * spread**power * steps[:, None]

@@ -1,5 +1,6 @@
 """Pictures in, faces out: decode, propose, crop, predict, map back."""
 
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from functools import partial
@@ -17,7 +18,7 @@ from facekp.faces import Faces
 from facekp.geometry import frames_from_boxes, frames_from_points
 from facekp.in_order import map_in_order
 from facekp.looking import Sightings, look
-from facekp.pictures import PictureLimits, Source, open_picture
+from facekp.pictures import Picture, PictureLimits, Source, open_picture
 from facekp.search.inspection import Inspector
 from facekp.search.options import SearchOptions, checked_boxes
 from facekp.search.search import Search
@@ -27,6 +28,9 @@ from facekp.weights import KEYPOINTS, SCOUT
 
 MAX_FACES = 100
 MIN_CONFIDENCE = 0.5
+#: A mirrored second pass removes about 3% of the error. A search spends one on faces whose mean
+#: uncertainty is this many pixels: large or difficult ones. A caller's box always gets one.
+_WORTH_REFINING = 4.0
 
 
 class Pipeline:
@@ -82,10 +86,12 @@ class Pipeline:
         inspector = self._inspector(source, on_stage)
         if boxes is None:
             seen = Search(inspector, self.detector, options).run()
+            seen = self._finish(inspector, seen, refine_from=_WORTH_REFINING).largest_first()
         else:
             size = (inspector.picture.width, inspector.picture.height)
             seen = inspector.inside(frames_from_boxes(checked_boxes(boxes, *size)))
-        return self._faces(inspector, seen)
+            seen = self._finish(inspector, seen, refine_from=0)
+        return self._faces(inspector.picture, seen)
 
     def follow(self, source: Source, keypoints: Floats) -> Faces:
         """The faces that an earlier video frame had at ``keypoints`` ``(n, 68, 2)``, in order.
@@ -93,7 +99,8 @@ class Pipeline:
         Nothing is filtered: a low confidence says that the face has gone.
         """
         inspector = self._inspector(source, None)
-        return self._faces(inspector, inspector.place(frames_from_points(keypoints)))
+        seen = inspector.place(frames_from_points(keypoints))
+        return self._faces(inspector.picture, self._finish(inspector, seen, refine_from=math.inf))
 
     def map(
         self,
@@ -125,13 +132,16 @@ class Pipeline:
             picture = open_picture(source, self.limits)
         return Inspector(picture, self._scout, self._network, observer)
 
-    def _faces(self, inspector: Inspector, seen: Sightings) -> Faces:
-        picture, spec = inspector.picture, self.engine.spec
-        if self.engine is not self._network:
-            own = look(
-                self.engine, picture, seen.frames, name="network", observer=inspector.observer
-            )
-            seen = replace(own, logit=seen.logit)
+    def _finish(self, inspector: Inspector, seen: Sightings, *, refine_from: float) -> Sightings:
+        """The final points of faces that the bundled model has framed."""
+        if self.engine is self._network:
+            return inspector.refine(seen, from_radius=refine_from)
+        picture, observer = inspector.picture, inspector.observer
+        own = look(self.engine, picture, seen.frames, name="network", observer=observer)
+        return replace(own, logit=seen.logit)
+
+    def _faces(self, picture: Picture, seen: Sightings) -> Faces:
+        spec = self.engine.spec
         return Faces(
             keypoints=seen.points,
             confidence=0.5 + 0.5 * np.tanh(seen.logit / 2),

@@ -8,7 +8,7 @@ from itertools import pairwise
 POINT_COUNT = 68
 
 REGIONS: dict[str, range] = {
-    "jaw": range(0, 17),
+    "jaw": range(17),
     "right_brow": range(17, 22),
     "left_brow": range(22, 27),
     "nose": range(27, 36),

@@ -5,12 +5,14 @@ import torch
 from facekp.networks import Network
 from facekp_training.datasets.canvases import Canvases
 from facekp_training.recipe import Augmentation
-from facekp_training.validation import UNCHANGED, predict
+from facekp_training.validation import predict
 
 COVERAGE = 0.9
 FEWEST_FACES = 20
-#: Held-out faces are mostly easy ones. Spoilt copies show how the error grows on hard ones.
-_SPOILT = Augmentation(shift=0.03, zoom=1.05, roll=4, blur=0.5, noise=0.3, occlusion=0.5)
+#: Crops as loosely framed as the scout's. Exact frames would hint at the jaw and narrow the radius,
+#: and so would painted-on occluders, which the network knows better than real ones.
+_AS_SERVED = Augmentation(shift=0.035, zoom=1.07, roll=4, mirror=True)
+_PASSES = 3
 
 
 def calibrate(network: Network, held_out: Canvases) -> tuple[float, float] | None:
@@ -23,8 +25,8 @@ def calibrate(network: Network, held_out: Canvases) -> tuple[float, float] | Non
         return None
     torch.manual_seed(0)
     errors, spreads = [], []
-    for settings in (UNCHANGED, _SPOILT):
-        crops, output = predict(network, faces, settings)
+    for _ in range(_PASSES):
+        crops, output = predict(network, faces, _AS_SERVED)
         if output.spread is None:
             return None
         errors.append((output.points - crops.points).norm(dim=-1).flatten())

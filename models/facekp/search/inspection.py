@@ -49,6 +49,13 @@ class Inspector:
         trusted = glanced.logit > 0
         return self.place(np.where(trusted[:, None], glanced.frames, frames))
 
+    def refine(self, seen: Sightings, *, from_radius: float) -> Sightings:
+        """Average in a look at the mirror image, where the mean radius is ``from_radius`` or more."""
+        index = np.flatnonzero(seen.radius.mean(axis=1) >= from_radius)
+        first, second = seen[index], self._network(seen.frames[index], mirrored=True)
+        points, radius = (first.points + second.points) / 2, (first.radius + second.radius) / 2
+        return seen.updated(index, replace(first, points=points, radius=radius))
+
     def _scout(self, frames: Floats, max_step: float) -> Sightings:
         return look(
             self.scout,
@@ -59,8 +66,15 @@ class Inspector:
             max_step=max_step,
         )
 
-    def _network(self, frames: Floats) -> Sightings:
-        return look(self.network, self.picture, frames, name="network", observer=self.observer)
+    def _network(self, frames: Floats, *, mirrored: bool = False) -> Sightings:
+        return look(
+            self.network,
+            self.picture,
+            frames,
+            name="network",
+            observer=self.observer,
+            mirrored=mirrored,
+        )
 
 
 def _strayed(before: Floats, after: Floats) -> Mask:

@@ -6,7 +6,6 @@ import numpy as np
 
 from facekp.arrays import Floats
 from facekp.detectors import Detector
-from facekp.geometry import extent_xywh
 from facekp.looking import NOTHING, Sightings
 from facekp.search.inspection import Inspector
 from facekp.search.options import SearchOptions
@@ -50,9 +49,7 @@ class Search:
                 self._descend(turns, finest=probe)
         for turns in np.unique(np.round(self._sure().frames[:, 3] / (math.pi / 2)) % 4):
             self._descend(int(turns))
-        wanted = self._wanted()
-        order = np.argsort(-extent_xywh(wanted.points)[:, 2:].prod(axis=1), kind="stable")
-        return wanted[order[: self._options.max_faces]]
+        return self._wanted().largest_first()[: self._options.max_faces]
 
     def _descend(self, turns: int, *, finest: float = 0.0) -> None:
         """Scan the levels left at this turn, coarse to fine, until the wanted faces are known."""
