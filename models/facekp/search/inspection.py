@@ -50,7 +50,7 @@ class Inspector:
         return self.place(np.where(trusted[:, None], glanced.frames, frames))
 
     def refine(self, seen: Sightings, *, from_radius: float) -> Sightings:
-        """Average in a look at the mirror image, where the mean radius is ``from_radius`` or more."""
+        """Average in the mirror image of each face whose mean radius reaches ``from_radius``."""
         index = np.flatnonzero(seen.radius.mean(axis=1) >= from_radius)
         first, second = seen[index], self._network(seen.frames[index], mirrored=True)
         points, radius = (first.points + second.points) / 2, (first.radius + second.radius) / 2
