@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import numpy as np
 
-from facekp.alignment import Preset, align_faces
+from facekp.alignment import MAX_SIZE, MIN_SIZE, Preset, align_faces
 from facekp.drawing import draw_faces
 from facekp.errors import InvalidOptionError
 from facekp.faces import Faces
 from facekp.pictures import Picture, open_picture
+from facekp.search.options import SearchOptions
 from facekp_app.folders import saving
 from facekp_app.folders.naming import Item
 from facekp_app.messages import describe
@@ -51,6 +52,14 @@ class Job(ABC):
 
     search: Search
 
+    def __post_init__(self) -> None:
+        # Options that suit no picture stop the run here. A box or a face size may suit only some.
+        SearchOptions(
+            max_faces=self.search.max_faces,
+            min_face_size=self.search.min_face_size,
+            min_confidence=self.search.min_confidence,
+        )
+
     def __call__(self, pipeline: "Pipeline", item: Item) -> Outcome:
         """Never raises: a failure is an outcome."""
         try:
@@ -60,11 +69,9 @@ class Job(ABC):
                 options["boxes"] = np.array(self.search.boxes)
             body, files = self._finish(item, picture, pipeline(picture, **options))
         except Exception as error:
-            # A box may suit one picture and miss the next. Other options suit all or none.
-            bad_option = isinstance(error, InvalidOptionError) and not self.search.boxes
             disk_full = isinstance(error, OSError) and error.errno == errno.ENOSPC
             cause = describe(error, about=item.source)
-            return Outcome(item.path, error=cause, fatal=bad_option or disk_full)
+            return Outcome(item.path, error=cause, fatal=disk_full)
         return Outcome(item.path, body, tuple(map(str, files)))
 
     @property
@@ -88,6 +95,7 @@ class DetectJob(Job):
     pts: Path | None = None
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.pts is not None and self.pts == self.overlays:
             raise InvalidOptionError(
                 "Give --draw another folder than --output, or training would read the overlays."
@@ -125,6 +133,11 @@ class AlignJob(Job):
     size: int | None = None
     preset: Preset = "portrait"
     format: Literal["jpeg", "png"] = "jpeg"
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.size is not None and not MIN_SIZE <= self.size <= MAX_SIZE:
+            raise InvalidOptionError(f"--size must be from {MIN_SIZE} to {MAX_SIZE}.")
 
     @property
     def folders(self) -> list[Path]:

@@ -173,6 +173,18 @@ def test_a_mistaken_command_gets_one_line_and_leaves_the_last_output(mistake, fa
     assert Path("faces.jsonl").read_text() == "earlier"
 
 
+def test_a_picture_too_large_for_the_face_size_does_not_stop_the_rest(facekp):
+    Image.new("L", (4000, 3000)).save("photos/a/large.jpg")
+    result = facekp("detect", "photos", "--min-face-size", 24, "--quiet")
+    assert (result.status, len(lines(result.out))) == (1, 2)
+    assert result.err.startswith("photos/a/large.jpg: min_face_size")
+
+
+def test_a_bad_crop_size_gets_one_line(facekp):
+    result = facekp("align", "photos", "-o", "crops", "--size", 1)
+    assert (result.status, result.err) == (1, "facekp: --size must be from 16 to 2048.\n")
+
+
 def test_align_saves_crops_and_prints_the_transform_of_each(facekp, pipeline):
     result = facekp("align", "photos", "-o", "crops", "--size", 200, "--format", "png")
     assert files_in("crops") == ["a/x_1.png", "b/x_1.png"]
