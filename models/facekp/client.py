@@ -78,7 +78,8 @@ class Client:
         """As ``Pipeline.__call__``, to two decimals. ``None`` leaves an option to the service."""
         query = _query(max_faces, min_face_size, min_confidence)
         if boxes is not None:
-            rows = np.atleast_2d(np.asarray(boxes, float)).tolist()
+            # With every digit, the 1,000 boxes that the service allows would not fit an address.
+            rows = np.atleast_2d(np.asarray(boxes, float)).round(3).tolist()
             # No boxes at all would read as a request to search.
             query["box"] = [",".join(map(str, row)) for row in rows] or [""]
         headers = {"Content-Type": "application/octet-stream"}

@@ -13,6 +13,7 @@ from facekp.faces import Faces
 from facekp.pictures import Picture, open_picture
 from facekp.stages import stage
 from facekp_app.service.admission import Lease
+from facekp_app.service.costs import search_cost
 from facekp_app.service.problems import BusyError
 from facekp_app.service.state import Service
 from facekp_app.service.tracing import Trace
@@ -87,10 +88,14 @@ class Call(ExitStack):
         job.add_done_callback(lambda _: lease.release())
         return await self._wait(job)
 
-    async def run_on(self, picture: Picture, work: Callable[[], T]) -> T:
-        """``run`` for work that needs the picture in grey only."""
-        pixels = picture.width * picture.height
-        return await self.run(work, pixels=pixels, memory=picture.decoded_bytes)
+    async def run_on(
+        self, picture: Picture, search: dict[str, Any], work: Callable[[], T], *, memory: int = 0
+    ) -> T:
+        """``run`` for work that searches the picture, or that takes ``memory`` bytes to draw it."""
+        detector = self.service.pipeline.detector
+        cost = search_cost(picture, search, detector)
+        decoded = picture.colour_bytes if detector.colour else picture.decoded_bytes
+        return await self.run(work, pixels=cost.pixels, memory=max(decoded, memory) + cost.memory)
 
     def find_faces(self, picture: Picture, search: dict[str, Any]) -> Faces:
         """The pipeline, timed and counted. For worker threads."""

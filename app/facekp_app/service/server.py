@@ -6,11 +6,13 @@ import math
 import signal
 import socket
 import sys
+from functools import partial
 
 import uvicorn
 
 from facekp.pipeline import Pipeline
 from facekp_app.service.app import create_app
+from facekp_app.service.connection import Connection
 from facekp_app.service.logs import configure_logs
 from facekp_app.service.memory import tune_allocator
 from facekp_app.service.routes.track import MAX_MESSAGE_BYTES
@@ -30,6 +32,7 @@ def run_server(settings: Settings) -> None:
         app = create_app(settings)
         config = uvicorn.Config(
             app,
+            http=partial(Connection, head_timeout=settings.upload_timeout),  # type: ignore[arg-type]
             log_config=None,
             access_log=False,
             server_header=False,

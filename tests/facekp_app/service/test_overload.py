@@ -122,6 +122,24 @@ def test_a_huge_photo_does_not_hold_up_small_ones(serve, held, blank, claiming, 
         assert held.finished == [30]
 
 
+@pytest.mark.parametrize("query", ["&".join(["box=1,1,9,9"] * 30), "min_face_size=10"])
+def test_a_small_picture_with_much_work_does_not_hold_up_others(serve, held, blank, until, query):
+    held.held.add(400)
+    http = serve(held, workers=1, request_timeout=5)
+    with http.start_post(blank(400, 400), path=f"/keypoints?{query}"):
+        until(lambda: held.started)
+        assert http.post("/keypoints", content=blank(30)).status_code == 200
+        assert held.finished == [30]
+
+
+@pytest.mark.parametrize("route", ["/keypoints", "/overlay", "/align"])
+def test_a_fine_search_counts_against_the_memory(serve, blank, detail_of, route):
+    http, picture = serve(max_memory=10_000_000), blank(400, 400)
+    assert http.post(route, content=picture).status_code == 200
+    refusal = http.post(f"{route}?min_face_size=10", content=picture)
+    assert "FACEKP_MAX_MEMORY" in detail_of(refusal, 413)
+
+
 def test_each_of_200_callers_gets_its_own_answer_or_a_503(serve, blank, until):
     http = serve(max_requests=32)
 

@@ -17,6 +17,9 @@ import pytest
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.client import connect
 
+from facekp.client import Client, ServiceError
+from facekp_app.service.connection import MAX_HEAD_BYTES
+
 FACEKP = Path(sysconfig.get_path("scripts")) / "facekp"
 KEY = "the-secret-key"
 on_linux = pytest.mark.skipif(sys.platform != "linux", reason="limits a running process")
@@ -25,7 +28,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="limits a running 
 @pytest.fixture(scope="module")
 def guarded(start_server):
     variables = {"FACEKP_API_KEY": KEY, "FACEKP_LOG_LEVEL": "debug", "FACEKP_MAX_BYTES": "20MB"}
-    with start_server(FACEKP_MAX_MEMORY="100MB", **variables) as server:
+    with start_server(FACEKP_MAX_MEMORY="100MB", FACEKP_UPLOAD_TIMEOUT=1, **variables) as server:
         yield server
 
 
@@ -60,6 +63,31 @@ def test_refusals_fit_under_a_memory_cap(guarded, client, portrait, claiming):
     assert statuses == [413, 413, 413, 413, 422]
     assert len(client.post("/keypoints", content=portrait).json()["faces"]) == 1
     process.rlimit(psutil.RLIMIT_AS, (psutil.RLIM_INFINITY, psutil.RLIM_INFINITY))
+
+
+@pytest.mark.parametrize("chunked", [False, True])
+def test_a_client_that_offers_http2_gets_its_answer(client, portrait, chunked):
+    offer = {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c", "HTTP2-Settings": ""}
+    for _ in range(2):  # The connection stays usable.
+        content = iter([portrait]) if chunked else portrait
+        assert len(client.post("/keypoints", content=content, headers=offer).json()["faces"]) == 1
+
+
+def test_a_connection_whose_headers_stall_is_closed(guarded):
+    with socket.create_connection(("127.0.0.1", guarded.port), 10) as connection:
+        connection.sendall(b"POST /keypoints HTTP/1.1\r\nHost:")
+        assert connection.recv(100) == b""
+
+
+def test_endless_headers_are_refused(guarded):
+    with socket.create_connection(("127.0.0.1", guarded.port), 10) as connection:
+        connection.sendall(b"GET / HTTP/1.1\r\nCookie: ".ljust(MAX_HEAD_BYTES + 1, b"x"))
+        assert connection.recv(100).startswith(b"HTTP/1.1 400")
+
+
+def test_the_client_can_send_as_many_boxes_as_the_service_allows(guarded, portrait):
+    with Client(guarded.url, api_key=KEY) as remote, pytest.raises(ServiceError, match="outside"):
+        remote(portrait, boxes=[[10_000 / 3] * 4] * 1000)
 
 
 def test_logs_are_json_lines_without_pictures_names_or_keys(guarded, client, portrait, until):

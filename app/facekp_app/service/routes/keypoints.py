@@ -68,7 +68,7 @@ async def keypoints_batch(request: Request) -> Response:
 
 async def _answer(call: Call, picture: Picture, search: dict[str, Any], **members: str) -> bytes:
     return await call.run_on(
-        picture, lambda: orjson.dumps(members | call.find_faces(picture, search).to_dict())
+        picture, search, lambda: orjson.dumps(members | call.find_faces(picture, search).to_dict())
     )
 
 

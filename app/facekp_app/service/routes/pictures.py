@@ -60,9 +60,8 @@ async def overlay(request: Request) -> Response:
             headers = {"X-Face-Count": str(len(faces))}
             return Response(body, headers=headers, media_type=f"image/{options.format}")
 
-        pixels = picture.width * picture.height
-        memory = picture.colour_bytes + _OVERLAY_BYTES * pixels
-        return await call.run(work, pixels=pixels, memory=memory)
+        memory = picture.colour_bytes + _OVERLAY_BYTES * picture.width * picture.height
+        return await call.run_on(picture, search, work, memory=memory)
 
 
 @router.post(
@@ -80,7 +79,7 @@ async def align(request: Request) -> Response:
     with Call(request) as call:
         search = options.search(call.settings)
         picture = await call.receive_picture()
-        faces = await call.run_on(picture, lambda: call.find_faces(picture, search))
+        faces = await call.run_on(picture, search, lambda: call.find_faces(picture, search))
         size = options.size or DEFAULT_SIZES[options.preset]
 
         def work() -> bytes:

@@ -37,18 +37,19 @@ class _Frame(NamedTuple):
 async def track(socket: WebSocket) -> None:
     options = SearchOptions.of(socket)
     service: Service = socket.app.state.service
-    tracker = Tracker(service.pipeline, **options.search(service.settings))
+    search = options.search(service.settings)
     with service.streams.take():
         await socket.accept(SUBPROTOCOL if SUBPROTOCOL in socket.scope["subprotocols"] else None)
         with suppress(WebSocketDisconnect):
-            await _Stream(socket, service, tracker).run()
+            await _Stream(socket, service, search).run()
 
 
 class _Stream:
     """Answers every frame in order, but works only on the newest: none ever waits in a queue."""
 
-    def __init__(self, socket: WebSocket, service: Service, tracker: Tracker) -> None:
-        self._socket, self._service, self._tracker = socket, service, tracker
+    def __init__(self, socket: WebSocket, service: Service, search: dict[str, Any]) -> None:
+        self._socket, self._service, self._search = socket, service, search
+        self._tracker = Tracker(service.pipeline, **search)
         self._newest: _Frame | None = None
         self._arrival = asyncio.Event()
         # Work dropped at its deadline may still be running when the next frame starts.
@@ -102,7 +103,7 @@ class _Stream:
                         faces = call.count(self._tracker(picture, seconds))
                     return {"time": round(seconds, 6)} | faces.to_dict()
 
-                return "tracked", await call.run_on(picture, work)
+                return "tracked", await call.run_on(picture, self._search, work)
         except Exception as error:
             return "problem", {"problem": problem(error, trace.request_id)}
         finally:
