@@ -70,7 +70,7 @@ def normalise(keypoints: Floats) -> tuple[Floats, Floats]:
 def rotation_matrices(pose: Floats) -> Floats:
     """Rotations ``(n, 3, 3)`` from head to camera axes for yaw, pitch and roll ``(n, 3)``.
 
-    Camera axes are x to the right, y down and z into the picture. At pose 0 the head's are the same.
+    Camera axes are x to the right, y down and z into the picture. At pose 0 so are the head's.
     """
     yaw, pitch, roll = np.radians(pose).T
     return _turn(roll, 0, 1) @ _turn(yaw, 0, 2) @ _turn(pitch, 2, 1)

@@ -29,14 +29,11 @@ class Learner:
             else {"trained": network}
         )
         parameters = list(network.parameters())
-        self.optimiser = torch.optim.AdamW(
-            [
-                {"params": [p for p in parameters if p.ndim > 1]},
-                {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
-            ],
-            weight_decay=schedule.weight_decay,
-            fused=True,
-        )
+        groups: list[dict[str, object]] = [
+            {"params": [p for p in parameters if p.ndim > 1]},
+            {"params": [p for p in parameters if p.ndim <= 1], "weight_decay": 0.0},
+        ]
+        self.optimiser = torch.optim.AdamW(groups, weight_decay=schedule.weight_decay, fused=True)
         self._forward: nn.Module = network
         if torch.distributed.is_initialized():
             self._forward = DistributedDataParallel(network)
@@ -67,7 +64,8 @@ class Learner:
         self.optimiser.step()
         if schedule.averaging:
             span = 1 + min(schedule.averaging * self._steps, step / 10)
-            get_ema_multi_avg_fn(1 - 1 / span)(self._averaged, self._current, step)
+            average = get_ema_multi_avg_fn(1 - 1 / span)  # type: ignore[no-untyped-call]
+            average(self._averaged, self._current, step)
         return loss.detach()
 
 

@@ -20,7 +20,7 @@ class LinearHead(nn.Linear):
     def forward(self, features: Tensor) -> Tensor:
         """Points ``(n, k, 2)`` in crop pixels, from features ``(n, inputs)``."""
         with torch.autocast(features.device.type, enabled=False):
-            fractions = super().forward(features.float()).unflatten(1, (-1, 2))
+            fractions = torch.unflatten(super().forward(features.float()), 1, (-1, 2))
             return fractions * self.size + (self.size - 1) / 2
 
 

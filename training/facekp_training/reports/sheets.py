@@ -32,9 +32,11 @@ def plot_crops(
         axes = figure.add_subplot(rows, COLUMNS, index + 1)
         axes.imshow(crops.pixels[index].permute(1, 2, 0).numpy(), cmap="gray", vmin=0, vmax=255)
         if crops.labelled[index]:
-            axes.scatter(*crops.points[index].numpy().T, s=dot, color="lime", linewidths=0)
+            x, y = crops.points[index].numpy().T
+            axes.scatter(x, y, s=dot, color="lime", linewidths=0)
         if found is not None:
-            axes.scatter(*found[index].cpu().numpy().T, s=dot, color="red", linewidths=0)
+            x, y = found[index].cpu().numpy().T
+            axes.scatter(x, y, s=dot, color="red", linewidths=0)
         axes.set(xlim=(-0.5, width - 0.5), ylim=(height - 0.5, -0.5))
         axes.set_axis_off()
         if captions:
