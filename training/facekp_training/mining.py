@@ -13,7 +13,7 @@ from facekp.pictures import open_picture
 from facekp.search.inspection import HOPELESS, Inspector
 from facekp.search.scan import pyramid, scan
 from facekp.weights import KEYPOINTS, SCOUT
-from facekp_training.datasets.examples import Example
+from facekp_training.datasets.examples import Example, naming
 
 #: Narrower faces are blurs, which would teach the score to accept any blur.
 SMALLEST_FACE = 32
@@ -39,14 +39,16 @@ def mine(photos: Iterable[tuple[Path, Floats]], *, with_model: bool) -> list[Exa
     plain: list[tuple[float, Example]] = []
     rng = np.random.default_rng(0)
     for path, boxes in photos:
-        picture = open_picture(path)
+        with naming(path):
+            picture = open_picture(path)
+            grey = picture.grey()
         inspector = Inspector(picture, engines[0], engines[1], None) if engines else None
         faces += _faces(path, boxes, inspector)
         far = (picture.width, picture.height, 250, 0)
         places = rng.uniform((0, 0, 20, 0), far, (RANDOM_PLACES, 4))
         anywhere += _false(path, places, np.zeros(RANDOM_PLACES), boxes)
         for step, turns in SCANS:
-            frames, scores = scan(detector, pyramid(detector, picture.grey(), step), turns=turns)
+            frames, scores = scan(detector, pyramid(detector, grey, step), turns=turns)
             plain += _false(path, frames, scores, boxes)
             if inspector is not None:
                 glanced = inspector.glance(frames)

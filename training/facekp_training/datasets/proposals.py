@@ -4,12 +4,14 @@ import json
 import os
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from facekp.errors import LabelError
 from facekp.files import write_atomically
 from facekp_training.datasets.examples import Example
+from facekp_training.datasets.json_lines import read_json_lines
 
 
 def write_proposals(path: Path, examples: Sequence[Example], data: Path) -> None:
@@ -34,19 +36,14 @@ def write_proposals(path: Path, examples: Sequence[Example], data: Path) -> None
 def read_proposals(path: Path, data: Path) -> list[Example]:
     if not path.is_file():
         raise LabelError(f"{path} is missing: write it with facekp-train mine")
-    examples = []
-    for number, line in enumerate(path.read_text("utf-8").splitlines(), 1):
-        try:
-            row = json.loads(line)
-            examples.append(
-                Example(
-                    picture=data / row["picture"],
-                    points=np.array(row["points"]) if "points" in row else None,
-                    box_xywh=np.array(row["box_xywh"]),
-                    roll=row["roll"],
-                    is_face=row["is_face"],
-                )
-            )
-        except (ValueError, KeyError, TypeError) as error:
-            raise LabelError(f"{path}:{number}: not a proposal as mine writes them") from error
-    return examples
+
+    def example(row: dict[str, Any]) -> Example:
+        return Example(
+            picture=data / row["picture"],
+            points=np.array(row["points"], float) if "points" in row else None,
+            box_xywh=np.array(row["box_xywh"], float).reshape(4),
+            roll=row["roll"],
+            is_face=row["is_face"],
+        )
+
+    return read_json_lines(path, example, expected="a proposal as facekp-train mine writes them")
