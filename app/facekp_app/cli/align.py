@@ -8,6 +8,7 @@ import typer
 from facekp_app.cli import options
 
 
+@options.with_pipeline_options
 def align(
     paths: options.Pictures,
     output: Annotated[
@@ -30,15 +31,7 @@ def align(
     max_faces: options.MaxFaces = 100,
     min_face_size: options.MinFaceSize = None,
     min_confidence: options.MinConfidence = 0.5,
-    model: options.Model = None,
-    device: options.Device = None,
-    engine: options.Engine = None,
-    detector: options.Detector = None,
-    yunet_weights: options.YunetWeights = None,
-    download: options.Download = None,
-    threads: options.Threads = None,
-    max_pixels: options.MaxPixels = None,
-    max_bytes: options.MaxBytes = None,
+    **pipeline_options: object,
 ) -> None:
     """Save an upright, centred crop of every face, and print each crop's transform."""
     from facekp_app.folders.jobs import AlignJob, Search
@@ -46,17 +39,7 @@ def align(
     from facekp_app.folders.run import run_job
     from facekp_app.settings import PipelineSettings
 
-    settings = PipelineSettings.load(
-        model=model,
-        device=device,
-        engine=engine,
-        detector=detector,
-        yunet_weights=yunet_weights,
-        download=download,
-        threads=threads,
-        max_pixels=max_pixels,
-        max_bytes=max_bytes,
-    )
+    settings = PipelineSettings.load(**pipeline_options)
     job = AlignJob(
         search=Search(max_faces, min_face_size, min_confidence),
         crops=output.resolve(),

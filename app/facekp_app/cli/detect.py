@@ -8,6 +8,7 @@ import typer
 from facekp_app.cli import options
 
 
+@options.with_pipeline_options
 def detect(
     paths: options.Pictures,
     format: Annotated[
@@ -46,15 +47,7 @@ def detect(
             rich_help_panel="Search",
         ),
     ] = None,
-    model: options.Model = None,
-    device: options.Device = None,
-    engine: options.Engine = None,
-    detector: options.Detector = None,
-    yunet_weights: options.YunetWeights = None,
-    download: options.Download = None,
-    threads: options.Threads = None,
-    max_pixels: options.MaxPixels = None,
-    max_bytes: options.MaxBytes = None,
+    **pipeline_options: object,
 ) -> None:
     """Find the keypoints of every face in pictures and folders."""
     from facekp_app.folders.jobs import DetectJob, Search
@@ -62,17 +55,7 @@ def detect(
     from facekp_app.folders.run import run_job
     from facekp_app.settings import PipelineSettings
 
-    settings = PipelineSettings.load(
-        model=model,
-        device=device,
-        engine=engine,
-        detector=detector,
-        yunet_weights=yunet_weights,
-        download=download,
-        threads=threads,
-        max_pixels=max_pixels,
-        max_bytes=max_bytes,
-    )
+    settings = PipelineSettings.load(**pipeline_options)
     boxes = tuple(map(_parse_box, box)) if box else None
     job = DetectJob(
         search=Search(max_faces, min_face_size, min_confidence, boxes),

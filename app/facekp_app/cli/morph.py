@@ -8,6 +8,7 @@ import typer
 from facekp_app.cli import options
 
 
+@options.with_pipeline_options
 def morph(
     photos: Annotated[
         list[Path], typer.Argument(metavar="A B [C...]", help="Two or more photos, in order.")
@@ -21,15 +22,7 @@ def morph(
     ] = None,
     fps: Annotated[float, typer.Option(help="Frames a second; at most 50 for a GIF.")] = 30,
     quiet: options.Quiet = False,
-    model: options.Model = None,
-    device: options.Device = None,
-    engine: options.Engine = None,
-    detector: options.Detector = None,
-    yunet_weights: options.YunetWeights = None,
-    download: options.Download = None,
-    threads: options.Threads = None,
-    max_pixels: options.MaxPixels = None,
-    max_bytes: options.MaxBytes = None,
+    **pipeline_options: object,
 ) -> None:
     """Morph the largest face of each photo into the next, at the first photo's size."""
     from facekp import morphing
@@ -38,17 +31,7 @@ def morph(
     from facekp_app.videos import prepare_outputs, with_progress
 
     prepare_outputs(photos, video=output)
-    pipeline = PipelineSettings.load(
-        model=model,
-        device=device,
-        engine=engine,
-        detector=detector,
-        yunet_weights=yunet_weights,
-        download=download,
-        threads=threads,
-        max_pixels=max_pixels,
-        max_bytes=max_bytes,
-    ).build_pipeline()
+    pipeline = PipelineSettings.load(**pipeline_options).build_pipeline()
     count = frames or 60 * (len(photos) - 1)
     made = morphing.morph(pipeline, photos, frames=count)
     with with_progress(made, total=count, show=not quiet) as shown:

@@ -1,37 +1,45 @@
 """Options that several commands share. A pipeline option left at ``None`` follows its variable."""
 
+from collections.abc import Callable
+from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import typer
 
 
-def _setting(name: str, help: str, **more: Any) -> Any:
+def _setting(name: str, kind: Any, help: str, **more: Any) -> Parameter:
     """The variable is only named here. ``PipelineSettings.load`` reads it, as for the service."""
     flag = f"--{name.replace('_', '-')}"
     help = f"{help} Variable: FACEKP_{name.upper()}."
-    return typer.Option(flag, help=help, rich_help_panel="Pipeline", show_default=False, **more)
+    option = typer.Option(flag, help=help, rich_help_panel="Pipeline", show_default=False, **more)
+    annotation = Annotated[kind | None, option]
+    return Parameter(name, Parameter.KEYWORD_ONLY, default=None, annotation=annotation)
 
 
 def _search(help: str, **more: Any) -> Any:
     return typer.Option(help=help, rich_help_panel="Search", **more)
 
 
-Model = Annotated[Path | None, _setting("model", "Your own checkpoint.", metavar="FILE")]
-Device = Annotated[
-    Literal["auto", "cpu", "cuda"] | None, _setting("device", "Where the networks run.")
+_PIPELINE_OPTIONS = [
+    _setting("model", Path, "Your own checkpoint.", metavar="FILE"),
+    _setting("device", Literal["auto", "cpu", "cuda"], "Where the networks run."),
+    _setting("engine", Literal["auto", "torch", "openvino"], "What runs the networks."),
+    _setting("detector", Literal["dlib", "yunet"], "What proposes faces."),
+    _setting("yunet_weights", Path, "YuNet's file.", metavar="FILE"),
+    _setting("download", bool, "Fetch YuNet's file from Hugging Face."),
+    _setting("threads", int, "Cores to use; all by default."),
+    _setting("max_pixels", int, "The most pixels in a picture."),
+    _setting("max_bytes", str, "The largest picture file, such as 200MB.", metavar="SIZE"),
 ]
-Engine = Annotated[
-    Literal["auto", "torch", "openvino"] | None, _setting("engine", "What runs the networks.")
-]
-Detector = Annotated[Literal["dlib", "yunet"] | None, _setting("detector", "What proposes faces.")]
-YunetWeights = Annotated[Path | None, _setting("yunet_weights", "YuNet's file.", metavar="FILE")]
-Download = Annotated[bool | None, _setting("download", "Fetch YuNet's file from Hugging Face.")]
-Threads = Annotated[int | None, _setting("threads", "Cores to use; all by default.")]
-MaxPixels = Annotated[int | None, _setting("max_pixels", "The most pixels in a picture.")]
-MaxBytes = Annotated[
-    str | None, _setting("max_bytes", "The largest picture file, such as 200MB.", metavar="SIZE")
-]
+
+
+def with_pipeline_options(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the pipeline's options in place of the command's last parameter, a ``**``."""
+    *own, _ = signature(command).parameters.values()
+    command.__signature__ = Signature([*own, *_PIPELINE_OPTIONS])  # type: ignore[attr-defined]
+    return command
+
 
 MaxFaces = Annotated[int, _search("Keep this many of the largest faces.", min=1)]
 MinFaceSize = Annotated[

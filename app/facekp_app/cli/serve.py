@@ -7,6 +7,7 @@ import typer
 from facekp_app.cli import options
 
 
+@options.with_pipeline_options
 def serve(
     host: Annotated[
         str | None,
@@ -18,15 +19,7 @@ def serve(
         int | None,
         typer.Option(help="0 picks a free one. Variable: FACEKP_PORT.", show_default="8000"),
     ] = None,
-    model: options.Model = None,
-    device: options.Device = None,
-    engine: options.Engine = None,
-    detector: options.Detector = None,
-    yunet_weights: options.YunetWeights = None,
-    download: options.Download = None,
-    threads: options.Threads = None,
-    max_pixels: options.MaxPixels = None,
-    max_bytes: options.MaxBytes = None,
+    **pipeline_options: object,
 ) -> None:
     """Serve the HTTP API, with a demo page at / and its documentation at /docs.
 
@@ -34,19 +27,7 @@ def serve(
     """
     from facekp_app.settings import Settings
 
-    settings = Settings.load(
-        host=host,
-        port=port,
-        model=model,
-        device=device,
-        engine=engine,
-        detector=detector,
-        yunet_weights=yunet_weights,
-        download=download,
-        threads=threads,
-        max_pixels=max_pixels,
-        max_bytes=max_bytes,
-    )
+    settings = Settings.load(host=host, port=port, **pipeline_options)
     from facekp_app.service.server import run_server
 
     run_server(settings)

@@ -8,6 +8,7 @@ import typer
 from facekp_app.cli import options
 
 
+@options.with_pipeline_options
 def track(
     video: Annotated[Path, typer.Argument(help="MP4, MOV, MKV, WebM, AVI, GIF and others.")],
     output: Annotated[
@@ -22,14 +23,7 @@ def track(
     max_faces: options.MaxFaces = 100,
     min_face_size: options.MinFaceSize = None,
     min_confidence: options.MinConfidence = 0.5,
-    model: options.Model = None,
-    device: options.Device = None,
-    engine: options.Engine = None,
-    detector: options.Detector = None,
-    yunet_weights: options.YunetWeights = None,
-    download: options.Download = None,
-    threads: options.Threads = None,
-    max_pixels: options.MaxPixels = None,
+    **pipeline_options: object,
 ) -> None:
     """Follow the faces of a video, and print one JSON line a frame."""
     from facekp.tracking import Tracker
@@ -37,16 +31,7 @@ def track(
     from facekp_app.settings import PipelineSettings
     from facekp_app.videos import prepare_outputs, report_tracks
 
-    pipeline = PipelineSettings.load(
-        model=model,
-        device=device,
-        engine=engine,
-        detector=detector,
-        yunet_weights=yunet_weights,
-        download=download,
-        threads=threads,
-        max_pixels=max_pixels,
-    ).build_pipeline()
+    pipeline = PipelineSettings.load(**pipeline_options).build_pipeline()
     tracker = Tracker(
         pipeline, max_faces=max_faces, min_face_size=min_face_size, min_confidence=min_confidence
     )
