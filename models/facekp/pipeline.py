@@ -9,18 +9,17 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import ArrayLike
 
-from facekp.arrays import Floats
 from facekp.cores import available_cores
 from facekp.detectors import Detector, load_detector
 from facekp.engines import Batcher, load_engine
-from facekp.errors import ModelError
+from facekp.errors import InvalidOptionError, ModelError
 from facekp.faces import Faces
 from facekp.geometry import frames_from_boxes, frames_from_points
 from facekp.in_order import map_in_order
 from facekp.looking import Sightings, look
 from facekp.pictures import Picture, PictureLimits, Source, open_picture
 from facekp.search.inspection import Inspector
-from facekp.search.options import SearchOptions, checked_boxes
+from facekp.search.options import SearchOptions, checked_boxes, checked_keypoints
 from facekp.search.search import Search
 from facekp.stages import StageObserver, stage
 from facekp.topology import POINT_COUNT
@@ -93,13 +92,13 @@ class Pipeline:
             seen = self._finish(inspector, seen, refine_from=0)
         return self._faces(inspector.picture, seen)
 
-    def follow(self, source: Source, keypoints: Floats) -> Faces:
+    def follow(self, source: Source, keypoints: ArrayLike) -> Faces:
         """The faces that an earlier video frame had at ``keypoints`` ``(n, 68, 2)``, in order.
 
         Nothing is filtered: a low confidence says that the face has gone.
         """
         inspector = self._inspector(source, None)
-        seen = inspector.place(frames_from_points(keypoints))
+        seen = inspector.place(frames_from_points(checked_keypoints(keypoints)))
         return self._faces(inspector.picture, self._finish(inspector, seen, refine_from=math.inf))
 
     def map(
@@ -111,6 +110,8 @@ class Pipeline:
         min_confidence: float = MIN_CONFIDENCE,
     ) -> Iterator[Faces]:
         """The faces of each source, in order, on all cores. Reads only a few sources ahead."""
+        if isinstance(sources, str | bytes):
+            raise InvalidOptionError("map takes a list of pictures, not a single one")
         search = partial(
             self, max_faces=max_faces, min_face_size=min_face_size, min_confidence=min_confidence
         )

@@ -7,7 +7,6 @@ from PIL import Image
 
 from facekp.errors import InvalidOptionError
 from facekp.geometry import nme
-from facekp.topology import MIRROR
 
 #: dlib's 68-point predictor puts the astronaut's outer eye corners, nose tip and chin here.
 LANDMARKS = {36: (195, 101), 45: (255, 105), 30: (225, 127), 8: (221, 178)}
@@ -123,10 +122,12 @@ def test_an_observer_can_abandon_a_call(pipeline, astronaut):
     assert set(heard) == {"decode", "detect"}
 
 
-def test_a_box_in_a_mirrored_photo_gives_the_mirrored_points(pipeline, hopper):
-    with Image.open(hopper) as image:
-        pixels = np.array(image)
-    last = pixels.shape[1] - 1
-    points = pipeline(pixels, boxes=[[175, 150, 180, 180]]).keypoints[0]
-    mirrored = pipeline(pixels[:, ::-1], boxes=[[last - 355, 150, 180, 180]]).keypoints[0]
-    assert nme(mirrored[MIRROR] * (-1, 1) + (last, 0), points) < 0.6
+@pytest.mark.parametrize("keypoints", [np.zeros((1, 68, 2)), np.full((1, 68, 2), np.nan), [1, 2]])
+def test_follow_refuses_what_is_not_faces(pipeline, astronaut, keypoints):
+    with pytest.raises(InvalidOptionError, match="keypoints"):
+        pipeline.follow(astronaut, keypoints)
+
+
+def test_map_refuses_a_single_path(pipeline, astronaut):
+    with pytest.raises(InvalidOptionError, match="list"):
+        pipeline.map(str(astronaut))

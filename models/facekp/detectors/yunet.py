@@ -21,7 +21,7 @@ class YunetDetector:
     name = "yunet"
     colour = True
     smallest_face = 20.0
-    size_range = 8.0
+    size_range = 4.0
 
     def __init__(self, weights: Path) -> None:
         self._local = threading.local()

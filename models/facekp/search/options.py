@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from facekp.arrays import Floats
 from facekp.errors import InvalidOptionError
+from facekp.topology import POINT_COUNT
 
 SMALLEST_FACE = 10
 #: A box may be this many times the picture's longer side.
@@ -38,6 +39,16 @@ class SearchOptions:
     def min_logit(self) -> float:
         confidence = min(max(self.min_confidence, 1e-15), 1 - 1e-15)
         return math.log(confidence / (1 - confidence))
+
+
+def checked_keypoints(keypoints: ArrayLike) -> Floats:
+    """A caller's faces as ``(n, 68, 2)``."""
+    array = np.asarray(keypoints, float)
+    if array.shape[1:] != (POINT_COUNT, 2):
+        raise InvalidOptionError(f"keypoints must have the shape (n, 68, 2), not {array.shape}")
+    if not (np.isfinite(array).all() and np.ptp(array, axis=1).all()):
+        raise InvalidOptionError("keypoints must be finite, and each face's must span an area")
+    return array
 
 
 def checked_boxes(boxes: ArrayLike, width: int, height: int) -> Floats:

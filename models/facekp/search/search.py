@@ -18,9 +18,9 @@ from facekp.stages import stage
 _SURE = 2.0
 #: How far below the wanted log-odds the scout may be, for the network still to be asked.
 _BENEFIT_OF_DOUBT = 1.5
-#: A picture with no sure face is tried turned, at a size where it holds at most this many of the
-#: detector's smallest faces side by side. That bounds the cost of a picture without faces.
-_PROBE_FACES = 130
+#: A picture with no sure face is tried turned, for faces of which it could hold this many side by
+#: side, or fewer. That bounds the cost of a picture without faces.
+_PROBE_FACES = 58
 #: With at most this many faces wanted, each level is inspected at once in the hope of stopping.
 _FEW_FACES = 4
 
@@ -43,7 +43,9 @@ class Search:
     def run(self) -> Sightings:
         """The wanted faces, largest first."""
         self._descend(turns=0)
+        # Whichever level sees faces of the probe's size is scanned, and all the coarser ones.
         probe = math.sqrt(math.prod(self._size) / _PROBE_FACES) / self._detector.smallest_face
+        probe /= self._detector.size_range
         for turns in (1, 3, 2):
             if not len(self._sure()):
                 self._descend(turns, finest=probe)

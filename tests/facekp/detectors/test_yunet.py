@@ -1,8 +1,10 @@
+import numpy as np
 import pytest
 
 from facekp.detectors import load_detector, yunet
 from facekp.errors import InvalidOptionError, ModelError
 from facekp.geometry import nme
+from facekp.pictures import open_picture
 from facekp.pipeline import Pipeline
 
 
@@ -16,6 +18,12 @@ def test_yunet_leads_to_the_same_points_as_dlib(pipeline, group_photo, weights):
     expected = pipeline(group_photo).keypoints
     assert len(found) == len(expected)
     assert nme(found[:, None], expected).min(axis=0).max() < 1
+
+
+@pytest.mark.parametrize("turns", [1, 2, 3])
+def test_yunet_finds_a_turned_face(astronaut, weights, turns):
+    turned = np.rot90(open_picture(astronaut).rgb(), turns)
+    assert len(Pipeline(detector=load_detector("yunet", weights=weights))(turned)) == 1
 
 
 def test_nothing_is_downloaded_unless_asked_for():
