@@ -42,7 +42,16 @@ def read_labels(path: Path | str, *, point_count: int | None = None) -> list[Lab
 
 
 def _read_folder(root: Path, faults: list[str]) -> Iterator[LabelledFace]:
-    for folder, subfolders, names in os.walk(root, followlinks=True):
+    def unreadable(error: OSError) -> None:
+        faults.append(f"{error.filename}: cannot read the folder: {error.strerror}")
+
+    visited: set[Path] = set()
+    for folder, subfolders, names in os.walk(root, onerror=unreadable, followlinks=True):
+        # A link may lead back up the tree, or to a folder that has been read by another name.
+        if (real := Path(folder).resolve()) in visited:
+            subfolders.clear()
+            continue
+        visited.add(real)
         # Hidden names hold what macOS and editors leave behind, such as "._face.pts".
         subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
         files = [Path(folder, name) for name in sorted(names) if not name.startswith(".")]

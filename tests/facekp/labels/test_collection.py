@@ -1,3 +1,5 @@
+import os
+
 import numpy as np
 import pytest
 
@@ -22,6 +24,27 @@ def test_labels_are_paired_with_their_pictures_at_any_depth_and_in_any_case(tmp_
     faces = read_labels(tmp_path, point_count=68)
     assert [face.picture.name for face in faces] == ["A.JPG", "b.png", "b_2.jpg", "c.png"]
     assert faces[0].box_xywh.tolist() == [0, 1, 134, 134]
+
+
+def test_a_linked_folder_is_read_once_even_if_links_form_a_loop(tmp_path):
+    make(tmp_path, "labels/a.jpg", "labels/a.pts", "elsewhere/b.jpg", "elsewhere/b.pts")
+    for name, target in ("self", "."), ("more", "../elsewhere"), ("same", "../elsewhere"):
+        (tmp_path / "labels" / name).symlink_to(target)
+    assert [face.picture.name for face in read_labels(tmp_path / "labels")] == ["a.jpg", "b.jpg"]
+
+
+def test_a_folder_that_cannot_be_read_is_named_and_not_left_out(tmp_path, monkeypatch):
+    make(tmp_path, "a.jpg", "a.pts", "locked/b.jpg", "locked/b.pts")
+    scandir = os.scandir
+
+    def guarded(path):  # File modes do not stop root.
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", guarded)
+    with pytest.raises(LabelError, match="locked: cannot read"):
+        read_labels(tmp_path)
 
 
 def test_every_fault_of_a_folder_is_reported_at_once(tmp_path):
