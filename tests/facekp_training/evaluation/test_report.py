@@ -6,6 +6,7 @@ import pytest
 from PIL import Image
 from typer.testing import CliRunner
 
+from facekp.errors import DamagedPictureError
 from facekp.labels import write_pts
 from facekp_training.cli import app
 
@@ -69,3 +70,11 @@ def test_the_other_measures_run_on_a_sample(data, tmp_path):
     assert [row["within 10%"] for row in tables["framing"]] == [1, 1]
     assert [row["failure rate"] for row in tables["loose-boxes"]] == [0] * 6
     assert all(row["radius, times"] > 1 for row in tables["covered"])
+
+
+@pytest.mark.parametrize("options", ["--measure true-boxes", "--measure end-to-end", "--case tiny"])
+def test_a_damaged_picture_is_named(data, tmp_path, options):
+    folder = shutil.copytree(data / "300w/ibug", tmp_path / "mine")
+    (folder / "face.jpg").write_bytes(b"")
+    with pytest.raises(DamagedPictureError, match=r"face\.jpg"):
+        evaluate(data, tmp_path, f"--labels {folder} {options}")

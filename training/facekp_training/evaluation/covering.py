@@ -8,7 +8,6 @@ import numpy as np
 from facekp.arrays import Floats, Pixels
 from facekp.faces import Faces
 from facekp.geometry import extent_xywh, eye_distance
-from facekp.pictures import open_picture
 from facekp.topology import REGIONS
 from facekp_training.evaluation.points import Placed, place
 from facekp_training.evaluation.runner import Runner
@@ -39,7 +38,7 @@ def measure_covering(runner: Runner, clear: Placed) -> Table:
 
     def answer(part: list[int], index: int) -> Faces:
         face = clear.faces[index]
-        rgb = open_picture(face.picture).rgb()
+        rgb = face.rgb()
         covered = cover(rgb, face.points, part, np.random.default_rng(index))
         return runner.in_box(covered, extent_xywh(face.points))
 

@@ -8,11 +8,13 @@ from typing import TypeVar
 
 import numpy as np
 
-from facekp.arrays import Floats
+from facekp.arrays import Floats, Pixels
 from facekp.checkpoint import ModelSpec
 from facekp.errors import LabelError
 from facekp.labels import read_labels
+from facekp.pictures import open_picture
 from facekp.topology import POINT_COUNT
+from facekp_training.datasets.examples import naming
 from facekp_training.datasets.sources import labelled_faces
 from facekp_training.provenance import recipe_of
 
@@ -28,6 +30,11 @@ class TrueFace:
     subset: str = "full"
     scale: float = 1.0
     """The picture's size over its original's, where the data set is a reduced copy."""
+
+    def rgb(self) -> Pixels:
+        """The whole picture."""
+        with naming(self.picture):
+            return open_picture(self.picture).rgb()
 
 
 def faces_of_test_set(data: Path) -> list[TrueFace]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from facekp.arrays import Floats
-from facekp.pictures import encode_picture, open_picture
+from facekp.pictures import encode_picture
 from facekp_training.evaluation.faces import TrueFace
 from facekp_training.evaluation.points import FAILURE_NME
 from facekp_training.evaluation.runner import Runner, matched_errors
@@ -53,7 +53,7 @@ CASES = {
 def measure_framing(runner: Runner, faces: list[TrueFace], cases: Sequence[str]) -> Table:
     def errors_of(case: Case, number: int) -> Floats:
         group = faces[number * case.faces : (number + 1) * case.faces]
-        sources = [Scene(open_picture(face.picture).rgb(), face.points[None]) for face in group]
+        sources = [Scene(face.rgb(), face.points[None]) for face in group]
         scene = case.build(sources, number)
         # As a JPEG, because large ones are decoded at reduced size.
         picture = encode_picture(scene.rgb, format="jpeg")

@@ -8,7 +8,6 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from facekp.geometry import extent_xywh, frames_from_boxes
-from facekp.pictures import open_picture
 from facekp.topology import CONTOURS
 from facekp_training.evaluation.points import FAILURE_NME, Placed, area_under_curve
 
@@ -52,7 +51,7 @@ def plot_best_and_worst(path: Path, placed: Placed) -> None:
 def _draw_face(axes: Axes, placed: Placed, index: int) -> None:
     face, error = placed.faces[index], placed.errors[index]
     x, y, side, _ = frames_from_boxes(extent_xywh(face.points[None]))[0]
-    axes.imshow(open_picture(face.picture).rgb())
+    axes.imshow(face.rgb())
     for contour in CONTOURS:
         axes.plot(*placed.points[index, list(contour)].T, color="red", linewidth=0.8)
     axes.scatter(face.points[:, 0], face.points[:, 1], s=2, color="lime", zorder=3)

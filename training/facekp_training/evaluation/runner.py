@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
+from pathlib import Path
 from typing import TypeVar
 
 import numpy as np
@@ -14,6 +16,7 @@ from facekp.faces import Faces
 from facekp.geometry import extent_xywh, iou, nme
 from facekp.pictures import Source
 from facekp.pipeline import Pipeline
+from facekp_training.datasets.examples import naming
 
 #: A found box is a true face's if their intersection over union is above this.
 MATCH_IOU = 0.3
@@ -29,12 +32,14 @@ class Runner:
     """None leaves the pipeline's default."""
 
     def search(self, source: Source) -> Faces:
-        if self.min_confidence is None:
-            return self.pipeline(source)
-        return self.pipeline(source, min_confidence=self.min_confidence)
+        with _naming(source):
+            if self.min_confidence is None:
+                return self.pipeline(source)
+            return self.pipeline(source, min_confidence=self.min_confidence)
 
     def in_box(self, source: Source, box_xywh: Floats) -> Faces:
-        return self.pipeline(source, boxes=box_xywh[None])
+        with _naming(source):
+            return self.pipeline(source, boxes=box_xywh[None])
 
     def map(self, title: str, job: Callable[[T], R], items: Sequence[T]) -> list[R]:
         """Each item's result in order, on all the pipeline's threads, with a progress bar."""
@@ -43,6 +48,10 @@ class Runner:
             results = pool.map(job, items)
             quiet = not console.is_terminal
             return list(track(results, title, len(items), console=console, disable=quiet))
+
+
+def _naming(source: Source) -> AbstractContextManager[None]:
+    return naming(source) if isinstance(source, Path) else nullcontext()
 
 
 def match(true_xywh: Floats, found_xywh: Floats) -> Ints:
