@@ -1,11 +1,10 @@
 """dlib's HOG face detector."""
 
-import threading
-
 import dlib
 import numpy as np
 
 from facekp.arrays import Pixels
+from facekp.detectors.per_thread import PerThread
 from facekp.detectors.protocol import Detections
 from facekp.weights import HOG
 
@@ -24,14 +23,10 @@ class HogDetector:
 
     def __init__(self, *, threshold: float = THRESHOLD) -> None:
         self._threshold = threshold
-        self._local = threading.local()
+        self._detectors = PerThread(lambda: dlib.fhog_object_detector(str(HOG)), keep_up_to=1e6)
 
     def __call__(self, pixels: Pixels) -> Detections:
-        # A detector keeps its scan's state, and crashes when threads share it.
-        if not hasattr(self._local, "detector"):
-            self._local.detector = dlib.fhog_object_detector(str(HOG))
-        found, scores, _ = self._local.detector.run(
-            np.ascontiguousarray(pixels), 0, self._threshold
-        )
+        detector = self._detectors.for_scan(pixels.size)
+        found, scores, _ = detector.run(np.ascontiguousarray(pixels), 0, self._threshold)
         boxes = [(box.left(), box.top(), box.width(), box.height()) for box in found]
         return Detections(np.array(boxes, float).reshape(-1, 4), np.array(scores, float))

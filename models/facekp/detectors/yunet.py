@@ -1,13 +1,13 @@
 """The YuNet face detector (Wu, Peng and Yu), run by OpenCV."""
 
 import hashlib
-import threading
 from pathlib import Path
 
 import cv2
 import numpy as np
 
 from facekp.arrays import Pixels
+from facekp.detectors.per_thread import PerThread
 from facekp.detectors.protocol import Detections
 from facekp.errors import ModelError
 
@@ -24,7 +24,7 @@ class YunetDetector:
     size_range = 4.0
 
     def __init__(self, weights: Path) -> None:
-        self._local = threading.local()
+        self._networks = PerThread(self._load, keep_up_to=3e5)
         try:
             self._weights = np.fromfile(weights, np.uint8)
             self(np.zeros((32, 32, 3), np.uint8))
@@ -33,16 +33,17 @@ class YunetDetector:
 
     def __call__(self, pixels: Pixels) -> Detections:
         size = (pixels.shape[1], pixels.shape[0])
-        if not hasattr(self._local, "network"):
-            self._local.network = cv2.FaceDetectorYN.create(
-                "onnx", self._weights, np.empty(0, np.uint8), size, THRESHOLD
-            )
-        self._local.network.setInputSize(size)
-        _, found = self._local.network.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+        network = self._networks.for_scan(size[0] * size[1])
+        network.setInputSize(size)
+        _, found = network.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
         rows = np.empty((0, 15)) if found is None else found.astype(float)
         x, y, width, height = rows[:, :4].T
         # YuNet's boxes take in the forehead, where there are no keypoints.
         return Detections(np.column_stack([x, y + 0.2 * height, width, 0.8 * height]), rows[:, 14])
+
+    def _load(self) -> cv2.FaceDetectorYN:
+        no_config = np.empty(0, np.uint8)
+        return cv2.FaceDetectorYN.create("onnx", self._weights, no_config, (32, 32), THRESHOLD)
 
 
 def download_weights() -> Path:
