@@ -17,7 +17,6 @@ class Places:
 
     def __init__(self, limit: int, *, of: str) -> None:
         self.limit, self.taken, self._of = limit, 0, of
-        self.ever_taken = 0
 
     def check(self) -> None:
         if self.taken >= self.limit:
@@ -27,7 +26,6 @@ class Places:
     def take(self) -> Iterator[None]:
         self.check()
         self.taken += 1
-        self.ever_taken += 1
         try:
             yield
         finally:

@@ -15,7 +15,7 @@ from facekp.errors import FacekpError
 from facekp.pipeline import Pipeline
 from facekp_app.service.access import check_access
 from facekp_app.service.lingering import LingeringMiddleware
-from facekp_app.service.memory import trim_when_quiet
+from facekp_app.service.memory import keep_trimming
 from facekp_app.service.openapi import complete_document, problem_responses
 from facekp_app.service.problems import problem_response
 from facekp_app.service.routes import keypoints, pages, pictures, status, track
@@ -43,7 +43,7 @@ def create_app(settings: Settings | None = None, *, pipeline: Pipeline | None = 
 
     @asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[None]:
-        trimming = asyncio.create_task(trim_when_quiet(service.requests))
+        trimming = asyncio.create_task(keep_trimming())
         yield
         trimming.cancel()
         service.workers.close()

@@ -8,11 +8,10 @@ from contextlib import suppress
 from pathlib import Path
 
 from facekp.cores import available_cores
-from facekp_app.service.admission import Places
 
 _AT_REST = 400_000_000
 _MOST = 4_000_000_000
-_QUIET_SECONDS = 3
+_TRIM_SECONDS = 3
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -39,12 +38,8 @@ def tune_allocator() -> None:
     mallopt(trim_threshold, 32 * 2**20)
 
 
-async def trim_when_quiet(requests: Places) -> None:
-    """Return the heap's free pages once a burst is over. Under load they would be wanted again."""
-    trimmed_at = 0
+async def keep_trimming() -> None:
+    """Return the heap's free pages now and then, or it stays as large as at its worst moment."""
     while _GLIBC is not None:
-        before = requests.ever_taken
-        await asyncio.sleep(_QUIET_SECONDS)
-        if trimmed_at < before == requests.ever_taken and not requests.taken:
-            trimmed_at = before
-            await asyncio.to_thread(_GLIBC.malloc_trim, 0)
+        await asyncio.sleep(_TRIM_SECONDS)
+        await asyncio.to_thread(_GLIBC.malloc_trim, 0)
