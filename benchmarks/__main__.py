@@ -4,6 +4,7 @@ import argparse
 import os
 import tempfile
 from contextlib import ExitStack
+from itertools import cycle
 from pathlib import Path
 
 from benchmarks.callers import PORTRAIT
@@ -29,15 +30,14 @@ def cell(tally: Tally, dlib: Tally) -> str:
 def plot(tallies: dict[str, Tally], path: Path) -> None:
     figure = Figure(figsize=(6.4, 4), layout="constrained")
     axes = figure.subplots()
-    for name, tally in tallies.items():
-        axes.scatter(tally.ms, tally.recall, s=70, color="#0b7a75" if name in OURS else "#777")
-        axes.annotate(
-            name, (tally.ms, tally.recall), (0, 9), textcoords="offset points", ha="center"
-        )
-    axes.set(xscale="log", xlabel="ms a photo on one core", ylabel="faces found", ylim=(0, 1.08))
+    for (name, tally), marker in zip(tallies.items(), cycle("osD^v")):
+        colour = "#0b7a75" if name in OURS else "#777"
+        axes.scatter(tally.ms, tally.recall, s=70, color=colour, marker=marker, label=name)
+    axes.legend(loc="lower right")
+    axes.set(xlabel="ms a photo on one core", ylabel="faces found", ylim=(0, 1.08))
     axes.set_title("WIDER FACE test photos")
-    axes.margins(x=0.15)
-    axes.grid(alpha=0.3, which="both")
+    axes.set_xlim(left=0)
+    axes.grid(alpha=0.3)
     path.parent.mkdir(parents=True, exist_ok=True)
     figure.savefig(path, dpi=110)
 
