@@ -11,7 +11,7 @@ LARGEST_SCAN = 50e6
 
 
 def default_face_size(width: int, height: int) -> float:
-    """The smallest face to look for: 41 px at 0.2 megapixels, 56 at 0.75, 112 at 12.
+    """The smallest face to look for: 40 px at 0.2 megapixels, 56 at 0.75, 112 at 12.
 
     The fourth root lets larger pictures show more faces, while the scan grows only with the
     square root of their pixels.
