@@ -75,6 +75,9 @@ def test_a_killed_run_resumes_to_the_very_weights_of_an_unbroken_one(
         process.kill()
     before = run.record().history
     assert 0 < len(before) < EPOCHS
+    # TensorBoard reads files in the order of their names: this is a host whose clock ran ahead.
+    (events,) = (run.folder / "tensorboard").iterdir()
+    events.rename(events.with_name("events.out.tfevents.9999999999.elsewhere"))
 
     train(*arguments, "--output", run.folder)
     assert run.record().history[: len(before)] == before

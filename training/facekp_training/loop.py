@@ -69,7 +69,7 @@ def fit(recipe: Recipe, *, data: Path, run: Run, process: Process) -> Network:
             if len(validation):
                 figures |= summarise(*predict(learner.result, validation), recipe.loss)
             history.append(figures | {"seconds": time.monotonic() - began})
-            reporter.log(history[-1])
+            reporter.log(history)
             write_atomically(run.state_path, pack_state(learner, history))
             run.save_history(history)
             save_checkpoint(run.model_path, to_checkpoint(learner.result))

@@ -15,7 +15,7 @@ from facekp_training.reports.curves import plot_curves
 from facekp_training.reports.filters import plot_filters
 from facekp_training.reports.measures import mean_shape_errors, shift_stray
 from facekp_training.reports.sheets import COLUMNS, plot_best_and_worst, plot_crops
-from facekp_training.run import Run
+from facekp_training.run import History, Run
 from facekp_training.validation import UNCHANGED, point_errors, predict
 
 
@@ -50,16 +50,21 @@ class Reporter:
         if "started_from" in network.spec.provenance and len(self._held_out):
             self._summary["start"] = point_errors(*predict(network, self._held_out))
 
-    def log(self, figures: dict[str, float]) -> None:
-        """Print one row of the history, and add it to TensorBoard's events."""
-        self._console.print(_line(figures))
+    def log(self, history: History) -> None:
+        """Print the newest row of the history, and bring TensorBoard's events up to it."""
+        unwritten = history[-1:]
+        self._console.print(_line(history[-1]))
         if self._events is None:
-            # What a killed run logged from this epoch on is dropped.
-            folder = self._run.folder / "tensorboard"
-            self._events = SummaryWriter(folder, purge_step=int(figures["epoch"]))
-        for name, value in figures.items():
-            if name != "epoch":
-                self._events.add_scalar(name, value, int(figures["epoch"]))
+            # TensorBoard orders files by their names, which hold a clock, a host and a process
+            # id. A killed run's file may sort last, so one new file takes over the whole history.
+            folder, unwritten = self._run.folder / "tensorboard", history
+            for earlier in folder.glob("events.out.tfevents.*"):
+                earlier.unlink()
+            self._events = SummaryWriter(folder)
+        for figures in unwritten:
+            for name, value in figures.items():
+                if name != "epoch":
+                    self._events.add_scalar(name, value, int(figures["epoch"]))
         self._events.flush()
 
     def finish(self, network: Network) -> None:
