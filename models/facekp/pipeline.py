@@ -18,6 +18,7 @@ from facekp.geometry import frames_from_boxes, frames_from_points
 from facekp.in_order import map_in_order
 from facekp.looking import Sightings, look
 from facekp.pictures import Picture, PictureLimits, Source, open_picture
+from facekp.search.defaults import MAX_FACES, MIN_CONFIDENCE
 from facekp.search.inspection import Inspector
 from facekp.search.options import SearchOptions, checked_boxes, checked_keypoints
 from facekp.search.search import Search
@@ -25,8 +26,6 @@ from facekp.stages import StageObserver, stage
 from facekp.topology import POINT_COUNT
 from facekp.weights import KEYPOINTS, SCOUT
 
-MAX_FACES = 100
-MIN_CONFIDENCE = 0.5
 #: A mirrored second pass removes about 3% of the error. A search spends one on faces whose mean
 #: uncertainty is this many pixels: large or difficult ones. A caller's box always gets one.
 _WORTH_REFINING = 4.0

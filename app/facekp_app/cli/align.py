@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from facekp.search.defaults import MAX_FACES, MIN_CONFIDENCE
 from facekp_app.cli import options
 
 
@@ -28,9 +29,9 @@ def align(
     resume: options.Resume = True,
     quiet: options.Quiet = False,
     ray: options.Ray = False,
-    max_faces: options.MaxFaces = 100,
+    max_faces: options.MaxFaces = MAX_FACES,
     min_face_size: options.MinFaceSize = None,
-    min_confidence: options.MinConfidence = 0.5,
+    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
     **pipeline_options: object,
 ) -> None:
     """Save an upright, centred crop of every face, and print each crop's transform."""

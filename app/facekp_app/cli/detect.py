@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from facekp.search.defaults import MAX_FACES, MIN_CONFIDENCE
 from facekp_app.cli import options
 
 
@@ -36,9 +37,9 @@ def detect(
     resume: options.Resume = True,
     quiet: options.Quiet = False,
     ray: options.Ray = False,
-    max_faces: options.MaxFaces = 100,
+    max_faces: options.MaxFaces = MAX_FACES,
     min_face_size: options.MinFaceSize = None,
-    min_confidence: options.MinConfidence = 0.5,
+    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
     box: Annotated[
         list[str] | None,
         typer.Option(

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from facekp.search.defaults import MAX_FACES, MIN_CONFIDENCE
 from facekp_app.cli import options
 
 
@@ -20,9 +21,9 @@ def track(
         typer.Option(metavar="FILE", help="Also write the video with points, as .mp4 or .gif."),
     ] = None,
     quiet: options.Quiet = False,
-    max_faces: options.MaxFaces = 100,
+    max_faces: options.MaxFaces = MAX_FACES,
     min_face_size: options.MinFaceSize = None,
-    min_confidence: options.MinConfidence = 0.5,
+    min_confidence: options.MinConfidence = MIN_CONFIDENCE,
     **pipeline_options: object,
 ) -> None:
     """Follow the faces of a video, and print one JSON line a frame."""

@@ -15,6 +15,7 @@ from facekp.drawing import draw_faces
 from facekp.errors import InvalidOptionError
 from facekp.faces import Faces
 from facekp.pictures import Picture, open_picture
+from facekp.search.defaults import MAX_FACES, MIN_CONFIDENCE
 from facekp.search.options import SearchOptions
 from facekp_app.folders import saving
 from facekp_app.folders.naming import Item
@@ -27,9 +28,9 @@ if TYPE_CHECKING:
 class Search(NamedTuple):
     """The pipeline's options."""
 
-    max_faces: int = 100
+    max_faces: int = MAX_FACES
     min_face_size: float | None = None
-    min_confidence: float = 0.5
+    min_confidence: float = MIN_CONFIDENCE
     boxes: tuple[tuple[float, ...], ...] | None = None
 
 

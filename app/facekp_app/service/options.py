@@ -11,7 +11,7 @@ from starlette.requests import HTTPConnection
 
 from facekp.alignment import MAX_SIZE, MIN_SIZE, Preset
 from facekp.errors import InvalidOptionError
-from facekp.pipeline import MAX_FACES, MIN_CONFIDENCE
+from facekp.search.defaults import MAX_FACES, MIN_CONFIDENCE
 from facekp.search.options import SMALLEST_FACE
 from facekp_app.settings import Settings
 

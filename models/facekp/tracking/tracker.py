@@ -14,7 +14,8 @@ from facekp.errors import InvalidOptionError
 from facekp.faces import Faces
 from facekp.geometry import extent_xywh, iou
 from facekp.pictures import Picture, Source, open_picture
-from facekp.pipeline import MAX_FACES, MIN_CONFIDENCE, Pipeline
+from facekp.pipeline import Pipeline
+from facekp.search.defaults import MAX_FACES, MIN_CONFIDENCE
 from facekp.search.options import SearchOptions
 from facekp.topology import POINT_COUNT
 from facekp.tracking.lookahead import Lookahead
