@@ -69,7 +69,9 @@ def test_a_loose_box_gives_nearly_the_same_points(pipeline, hopper, scale, shift
         ({"boxes": [[1, 2, 3]]}, "four numbers"),
         ({"max_faces": 0}, "max_faces"),
         ({"min_face_size": float("nan")}, "min_face_size"),
+        ({"min_face_size": "40"}, "min_face_size .* not '40'"),
         ({"min_confidence": 1.5}, "min_confidence"),
+        ({"min_confidence": None}, "min_confidence"),
     ],
 )
 def test_a_bad_option_is_named(pipeline, astronaut, options, cause):

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,17 +23,18 @@ class SearchOptions:
     min_confidence: float
 
     def __post_init__(self) -> None:
-        if not (isinstance(self.max_faces, int | np.integer) and self.max_faces >= 1):
+        if not (isinstance(self.max_faces, Integral) and self.max_faces >= 1):
             raise InvalidOptionError(
-                f"max_faces must be a whole number from 1, not {self.max_faces}"
+                f"max_faces must be a whole number from 1, not {self.max_faces!r}"
             )
-        if self.min_face_size is not None and not SMALLEST_FACE <= self.min_face_size < math.inf:
+        size = self.min_face_size
+        if not (size is None or (isinstance(size, Real) and SMALLEST_FACE <= size < math.inf)):
             raise InvalidOptionError(
-                f"min_face_size must be {SMALLEST_FACE} pixels or more, not {self.min_face_size}"
+                f"min_face_size must be {SMALLEST_FACE} pixels or more, not {size!r}"
             )
-        if not 0 <= self.min_confidence <= 1:
+        if not (isinstance(self.min_confidence, Real) and 0 <= self.min_confidence <= 1):
             raise InvalidOptionError(
-                f"min_confidence must be from 0 to 1, not {self.min_confidence}"
+                f"min_confidence must be from 0 to 1, not {self.min_confidence!r}"
             )
 
     @property
