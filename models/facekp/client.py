@@ -103,11 +103,7 @@ class Client:
         query = _query(max_faces, min_face_size, min_confidence)
         results: list[Faces | ServiceError] = []
         for group in _groups(map(_content, sources), self.info()["limits"]):
-            files = [("files", (f"{number}", content)) for number, content in enumerate(group)]
-            request = self._http.build_request(
-                "POST", "/keypoints/batch", params=query, files=files
-            )
-            for result in self._send(request)["results"]:
+            for result in self._send_group(group, query):
                 problem = result.get("problem")
                 results.append(
                     ServiceError(problem["detail"], problem) if problem else Faces.from_dict(result)
@@ -126,6 +122,19 @@ class Client:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _send_group(self, group: list[bytes], query: dict[str, Any]) -> list[dict[str, Any]]:
+        """Files that missed the service's deadline go again, for as long as others get through."""
+        files = [("files", (f"{number}", content)) for number, content in enumerate(group)]
+        request = self._http.build_request("POST", "/keypoints/batch", params=query, files=files)
+        results: list[dict[str, Any]] = self._send(request)["results"]
+        late = [n for n, each in enumerate(results) if each.get("problem", {}).get("status") == 503]
+        if 0 < len(late) < len(group):
+            for n, result in zip(
+                late, self._send_group([group[n] for n in late], query), strict=True
+            ):
+                results[n] = result
+        return results
 
     def _send(self, request: httpx.Request) -> dict[str, Any]:
         deadline = time.monotonic() + self._max_wait

@@ -1,3 +1,4 @@
+import re
 import socket
 import time
 from email.utils import formatdate
@@ -90,6 +91,26 @@ def test_the_client_waits_as_long_as_retry_after_says(monkeypatch):
     assert 3 <= waits[0] <= 4
     assert 15 <= waits[1] <= 27
     assert 1 <= waits[2] <= 2
+
+
+def test_files_that_missed_a_batchs_deadline_go_again_while_others_get_through():
+    sent = []
+
+    def one_file_a_request(request):
+        if request.url.path == "/info":
+            limits = {"max_files": 9, "max_bytes": 99, "max_batch_bytes": 999}
+            return httpx.Response(200, json={"limits": limits})
+        names = re.findall(r"photo-(\w+)", request.read().decode())
+        sent.append(names)
+        done = next((name for name in names if name != "endless"), None)
+        late = {"problem": {"status": 503, "detail": "Dropped."}}
+        results = [NO_FACES | {"model": name} if name == done else late for name in names]
+        return httpx.Response(200, json={"results": results})
+
+    with Client(transport=httpx.MockTransport(one_file_a_request)) as client:
+        first, endless, last = client.batch([b"photo-a", b"photo-endless", b"photo-b"])
+    assert (first.model, endless.status, last.model) == ("a", 503, "b")
+    assert sent == [["a", "endless", "b"], ["endless", "b"], ["endless"]]
 
 
 def test_a_wait_longer_than_allowed_raises_at_once():
