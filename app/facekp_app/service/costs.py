@@ -9,7 +9,7 @@ from facekp.search.plan import default_face_size, finest_step
 #: A box counts as this many pixels, so that 20 of them leave the queue of small pictures.
 _BOX_PIXELS = 200_000
 #: Peak bytes for each pixel of the finest scan: the pyramid, and the detector's own arrays.
-_HOG_BYTES, _NETWORK_BYTES = 6, 100
+_SCAN_BYTES = 8
 
 
 class Cost(NamedTuple):
@@ -31,5 +31,4 @@ def search_cost(picture: Picture, search: dict[str, Any], detector: Detector) ->
         round(pixels / finest_step(*size, face_size, detector.smallest_face) ** 2)
         for face_size in (search["min_face_size"], default_face_size(*size))
     )
-    each = _HOG_BYTES if detector.name == "dlib" else _NETWORK_BYTES
-    return Cost(max(pixels, asked), each * max(0, asked - usual))
+    return Cost(max(pixels, asked), _SCAN_BYTES * max(0, asked - usual))

@@ -1,12 +1,13 @@
 """The YuNet face detector (Wu, Peng and Yu), run by OpenCV."""
 
 import hashlib
+from itertools import product
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from facekp.arrays import Pixels
+from facekp.arrays import Floats, Pixels
 from facekp.detectors.per_thread import PerThread
 from facekp.detectors.protocol import Detections
 from facekp.errors import ModelError
@@ -15,6 +16,9 @@ REPOSITORY = "opencv/face_detection_yunet"
 FILE_NAME = "face_detection_yunet_2023mar.onnx"
 SHA256 = "8f2383e4dd3cfbb4553ea8718107fc0423210dc964f9f4280604804ed2552fa4"
 THRESHOLD = 0.4
+#: The network holds 100 bytes for each pixel, so a large scan goes tile by tile. Tiles overlap by
+#: more than the largest face that one scan is to find, so each face is whole in one of them.
+TILE, _OVERLAP = 1152, 128
 
 
 class YunetDetector:
@@ -32,11 +36,18 @@ class YunetDetector:
             raise ModelError(f"{weights} is not a readable YuNet ONNX file") from error
 
     def __call__(self, pixels: Pixels) -> Detections:
-        size = (pixels.shape[1], pixels.shape[0])
-        network = self._networks.for_scan(size[0] * size[1])
-        network.setInputSize(size)
-        _, found = network.detect(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
-        rows = np.empty((0, 15)) if found is None else found.astype(float)
+        """A face where tiles overlap may be proposed twice."""
+        network = self._networks.for_scan(pixels.shape[0] * pixels.shape[1])
+        starts = (range(0, max(side - _OVERLAP, 1), TILE - _OVERLAP) for side in pixels.shape[:2])
+        parts: list[Floats] = [np.empty((0, 15))]
+        for top, left in product(*starts):
+            tile = pixels[top : top + TILE, left : left + TILE]
+            network.setInputSize((tile.shape[1], tile.shape[0]))
+            _, found = network.detect(cv2.cvtColor(tile, cv2.COLOR_RGB2BGR))
+            if found is not None:
+                found[:, :2] += (left, top)
+                parts.append(found.astype(float))
+        rows = np.concatenate(parts)
         x, y, width, height = rows[:, :4].T
         # YuNet's boxes take in the forehead, where there are no keypoints.
         return Detections(np.column_stack([x, y + 0.2 * height, width, 0.8 * height]), rows[:, 14])

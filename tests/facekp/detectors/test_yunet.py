@@ -26,6 +26,16 @@ def test_yunet_finds_a_turned_face(astronaut, weights, turns):
     assert len(Pipeline(detector=load_detector("yunet", weights=weights))(turned)) == 1
 
 
+@pytest.mark.parametrize("seam", [yunet.TILE - 128, yunet.TILE - 64, yunet.TILE])
+def test_a_face_where_tiles_meet_is_found_once(astronaut, weights, seam):
+    small = open_picture(astronaut).rgb()[:256:2, 96:352:2]  # The face is in its middle.
+    wide = np.full((2 * yunet.TILE, 2 * yunet.TILE, 3), 128, np.uint8)
+    wide[seam - 64 : seam + 64, seam - 64 : seam + 64] = small
+    pipeline = Pipeline(detector=load_detector("yunet", weights=weights))
+    (found,) = pipeline(wide, min_face_size=20).keypoints
+    assert nme(found - (seam - 64), pipeline(small).keypoints[0]) < 2
+
+
 def test_nothing_is_downloaded_unless_asked_for():
     with pytest.raises(InvalidOptionError, match="weights"):
         load_detector("yunet")
