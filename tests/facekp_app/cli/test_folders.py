@@ -10,6 +10,7 @@ import signal
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -210,7 +211,11 @@ def test_an_interrupted_run_resumes_and_ends_with_the_whole_output(stop, facekp)
     os.mkfifo("last.jpg")
     command = ["detect", "photos", "last.jpg", "--output", "faces.jsonl", "--device", "cpu"]
     output = Path("faces.jsonl")
-    with subprocess.Popen([*FACEKP, *command], stderr=subprocess.PIPE, text=True) as process:
+    # A shell's background job ignores SIGINT, and hands that down to the tests and their children.
+    heed_sigint = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        [*FACEKP, *command], stderr=subprocess.PIPE, text=True, preexec_fn=heed_sigint
+    ) as process:
         try:
             deadline = time.monotonic() + 120
             while not (output.exists() and output.read_text().count("\n") == 2):
