@@ -28,7 +28,7 @@ from facekp.weights import KEYPOINTS, SCOUT
 
 #: A mirrored second pass removes about 3% of the error. A search spends one on faces whose mean
 #: uncertainty is this many pixels: large or difficult ones. A caller's box always gets one.
-_WORTH_REFINING = 4.0
+_WORTH_REFINING = 4.58
 
 
 class Pipeline:

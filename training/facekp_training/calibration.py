@@ -1,7 +1,12 @@
 """Turns a network's own spread into a radius that holds the true point 90% of the time."""
 
+import math
+from collections.abc import Sequence
+
+import numpy as np
 import torch
 
+from facekp.arrays import Floats
 from facekp.networks import Network
 from facekp_training.datasets.canvases import Canvases
 from facekp_training.recipe import Augmentation
@@ -13,14 +18,17 @@ FEWEST_FACES = 20
 #: and so would painted-on occluders, which the network knows better than real ones.
 _AS_SERVED = Augmentation(shift=0.035, zoom=1.07, roll=4, mirror=True)
 _PASSES = 3
+_POWERS = [twentieths / 20 for twentieths in range(10, 31)]
 
 
-def calibrate(network: Network, held_out: Canvases) -> tuple[float, float] | None:
+def calibrate(
+    network: Network, faces: Canvases, sources: Sequence[str]
+) -> tuple[float, float] | None:
     """``(a, b)`` of the radius ``a * spread ** b``, by quantile regression on logarithms.
 
-    None for a network without a spread, or with too few held-out faces to trust the fit.
+    ``faces`` are labelled and held out, and ``sources`` names each one's collection. None for a
+    network without a spread, or with too few faces to trust the fit.
     """
-    faces = held_out[held_out.labelled]
     if len(faces) < FEWEST_FACES:
         return None
     torch.manual_seed(0)
@@ -29,11 +37,28 @@ def calibrate(network: Network, held_out: Canvases) -> tuple[float, float] | Non
         crops, output = predict(network, faces, _AS_SERVED)
         if output.spread is None:
             return None
-        errors.append((output.points - crops.points).norm(dim=-1).flatten())
-        spreads.append(output.spread.flatten())
-    powers = torch.linspace(0.5, 1.5, 21, device=faces.pixels.device)[:, None]
-    rest = torch.cat(errors).clamp(min=1e-6).log() - powers * torch.cat(spreads).log()
-    level = rest.kthvalue(round(COVERAGE * rest.shape[1]), dim=1, keepdim=True).values
-    pinball = torch.maximum(COVERAGE * (rest - level), (COVERAGE - 1) * (rest - level))
-    best = pinball.mean(dim=1).argmin()
-    return round(float(level[best].exp()), 4), round(float(powers[best]), 2)
+        errors.append((output.points - crops.points).norm(dim=-1))
+        spreads.append(output.spread)
+    error, spread = (torch.cat(parts, dim=1).cpu().numpy() for parts in (errors, spreads))
+    return fit_radius(error, spread, sources)
+
+
+def fit_radius(errors: Floats, spreads: Floats, sources: Sequence[str]) -> tuple[float, float]:
+    """``(a, b)`` for the errors and spreads ``(n, k)`` of ``n`` faces.
+
+    The radius holds in each source that has enough faces to tell. Fitted to all faces together,
+    it would suit the largest source, and be too small for photos like those of a harder one.
+    """
+
+    def rest(power: float) -> Floats:
+        logarithms: Floats = np.log(errors.clip(min=1e-6)) - power * np.log(spreads)
+        return logarithms
+
+    def pinball(power: float) -> float:
+        beyond = rest(power) - np.quantile(rest(power), COVERAGE)
+        return float(np.maximum(COVERAGE * beyond, (COVERAGE - 1) * beyond).mean())
+
+    power = min(_POWERS, key=pinball)
+    groups = [rest(power)[np.array(sources) == source] for source in set(sources)]
+    telling = [rest(power), *(group for group in groups if len(group) >= FEWEST_FACES)]
+    return round(math.exp(max(np.quantile(group, COVERAGE) for group in telling)), 4), power

@@ -78,7 +78,8 @@ def fit(recipe: Recipe, *, data: Path, run: Run, process: Process) -> Network:
     process.share_buffers(result)
     if process.leads:
         provenance = spec.provenance | {"validation": history[-1]}
-        calibration = calibrate(result, validation)
+        sources = [example.source for example in faces.validation]
+        calibration = calibrate(result, validation[: len(sources)], sources)
         result.spec = replace(spec, calibration=calibration, provenance=provenance)
         save_checkpoint(run.model_path, to_checkpoint(result))
         run.save_history(history)  # A kill may have come between the last state and its history.

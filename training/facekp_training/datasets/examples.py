@@ -26,6 +26,8 @@ class Example:
     is_face: bool = True
     person: str = ""
     """Who is shown, where the data set says."""
+    source: str = ""
+    """The entry of the recipe's ``data.sources`` that it came from."""
 
     @property
     def photo(self) -> str:

@@ -33,7 +33,11 @@ class Split:
 def labelled_faces(settings: Data, data: Path) -> Split:
     """The faces of the recipe's sources. A single photo is trained on, not held out."""
     read = imm.read_imm if settings.layout == "imm" else _read_ibug
-    faces = [face for source in settings.sources for face in read(_located(source, data))]
+    faces = [
+        replace(face, source=source)
+        for source in settings.sources
+        for face in read(_located(source, data))
+    ]
     if settings.points == "nose-tip":
         tip = imm.NOSE_TIP if settings.layout == "imm" else _IBUG_NOSE_TIP
         faces = [replace(f, points=f.points[[tip]]) for f in faces if f.points is not None]
