@@ -10,6 +10,7 @@ from facekp_app.service.problems import BusyError
 #: A request that holds no more than this may use the last eighth of the budget; others may not.
 #: So neither huge photos nor huge stalled uploads can shut small requests out.
 SMALL_BYTES = 32_000_000
+MEMORY_FULL = "Other pictures fill the service's memory. Try again shortly."
 
 
 class Places:
@@ -59,7 +60,7 @@ class Lease:
                     f"{room / 1e6:,.0f} MB. Send a smaller one, or raise FACEKP_MAX_MEMORY."
                 )
             if budget.used + amount > room:
-                raise BusyError("Other pictures fill the service's memory. Try again shortly.")
+                raise BusyError(MEMORY_FULL)
             budget.used += amount
             self.size += amount
 

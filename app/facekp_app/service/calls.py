@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Awaitable, Callable, Iterator
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, Self, TypeVar
@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect, HTTPConnection, Request
 from facekp.faces import Faces
 from facekp.pictures import Picture, open_picture
 from facekp.stages import stage
-from facekp_app.service.admission import Lease
+from facekp_app.service.admission import MEMORY_FULL, Lease
 from facekp_app.service.costs import search_cost
 from facekp_app.service.problems import BusyError
 from facekp_app.service.state import Service
@@ -38,7 +38,7 @@ class Call(ExitStack):
         self._connection = connection
         self._deadline = float("inf")
         self._gone: asyncio.Future[Any] | None = None
-        self._over = False
+        self._over = self._gave_way = False
 
     def __enter__(self) -> Self:
         self.service.requests.check()  # A full service does not even read the upload.
@@ -86,6 +86,8 @@ class Call(ExitStack):
         job = self.service.workers.submit(start, pixels=pixels)
         # Dropped work keeps its memory until its thread has really let go of it.
         job.add_done_callback(lambda _: lease.release())
+        self.service.jobs.add(job)
+        job.add_done_callback(self.service.jobs.discard)
         return await self._wait(job)
 
     async def run_on(
@@ -96,6 +98,24 @@ class Call(ExitStack):
         cost = search_cost(picture, search, detector)
         decoded = picture.colour_bytes if detector.colour else picture.decoded_bytes
         return await self.run(work, pixels=cost.pixels, memory=max(decoded, memory) + cost.memory)
+
+    async def patiently(self, run: Callable[[], Awaitable[T]]) -> T:
+        """Try ``run`` until there is memory for it: a batch's own files may be what fills it.
+
+        If no job will free any, uploads fill it. Two batches would then wait for each other
+        until their deadlines, so the first to notice gives up its remaining files.
+        """
+        while True:
+            hopeful = bool(self.service.jobs)
+            try:
+                return await run()
+            except BusyError:
+                self.check()
+                if not hopeful:
+                    self._gave_way = True
+                    self.lease.release()
+                    raise
+            await asyncio.sleep(0.05)
 
     def find_faces(self, picture: Picture, search: dict[str, Any]) -> Faces:
         """The pipeline, timed and counted. For worker threads."""
@@ -116,6 +136,8 @@ class Call(ExitStack):
     def check(self) -> None:
         """Raise if nobody is waiting for the answer any more."""
         self.check_caller()
+        if self._gave_way:
+            raise BusyError(MEMORY_FULL)
         if time.monotonic() >= self._deadline:
             raise self._late()
 

@@ -1,5 +1,8 @@
 """What all requests of one app share."""
 
+from concurrent.futures import Future
+from typing import Any
+
 from facekp.pipeline import Pipeline
 from facekp_app.service.admission import MemoryBudget, Places
 from facekp_app.service.memory import default_budget
@@ -16,6 +19,8 @@ class Service:
         self.requests = Places(settings.max_requests, of="requests are waiting or at work")
         self.streams = Places(settings.max_streams, of="streams are open")
         self.memory = MemoryBudget(settings.max_memory or default_budget())
+        self.jobs: set[Future[Any]] = set()
+        """Queued or running, each with memory that its end will free."""
         engine, cores = pipeline.engine, pipeline.threads
         # While some workers wait for the network, others keep the cores busy. A GPU needs more
         # of them, since only waiting workers fill its batches.

@@ -11,7 +11,7 @@ from facekp_app.service import schemas
 from facekp_app.service.calls import Call
 from facekp_app.service.openapi import EXAMPLES, json_response, takes_files, takes_one_picture
 from facekp_app.service.options import KeypointsOptions, SearchOptions
-from facekp_app.service.problems import BusyError, problem
+from facekp_app.service.problems import problem
 from facekp_app.service.uploads import Upload
 
 router = APIRouter(tags=["keypoints"])
@@ -56,12 +56,15 @@ async def keypoints_batch(request: Request) -> Response:
             named = {"filename": upload.filename}
             try:
                 async with turns:
-                    return await _answer_patiently(call, await call.open(upload), search, named)
+                    picture = await call.open(upload)
+                    return await call.patiently(lambda: _answer(call, picture, search, **named))
             except Exception as error:
                 return orjson.dumps(named | {"problem": problem(error, call.trace.request_id)})
 
         results = await asyncio.gather(*map(result, uploads))
         call.check_caller()
+        if not call.trace.face_counts:
+            call.check()  # With no result to lose, a 503 for the whole tells callers to try again.
         body = orjson.dumps({"results": [orjson.Fragment(each) for each in results]})
         return Response(body, media_type="application/json")
 
@@ -70,15 +73,3 @@ async def _answer(call: Call, picture: Picture, search: dict[str, Any], **member
     return await call.run_on(
         picture, search, lambda: orjson.dumps(members | call.find_faces(picture, search).to_dict())
     )
-
-
-async def _answer_patiently(
-    call: Call, picture: Picture, search: dict[str, Any], members: dict[str, str]
-) -> bytes:
-    """Wait for memory until the deadline: it may be the batch's own files that fill it."""
-    while True:
-        try:
-            return await _answer(call, picture, search, **members)
-        except BusyError:
-            call.check()
-        await asyncio.sleep(0.05)
