@@ -27,7 +27,8 @@ def finest_step(width: int, height: int, face_size: float, detector_size: float)
             f"min_face_size {face_size:g} is too small for a picture of {width}×{height}: "
             f"use {least} or more, or send a part of the picture"
         )
-    step = face_size / detector_size
+    # No picture holds a face of twice its size, and a larger number could overflow.
+    step = min(face_size, 2 * max(width, height, SMALLEST_DEFAULT)) / detector_size
     # Near a power of two, the decoder's own pixels serve and nothing is resampled.
     whole = 2.0 ** round(math.log2(step))
     return whole if abs(math.log2(step / whole)) < 0.08 else step

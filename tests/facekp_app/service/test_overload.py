@@ -50,6 +50,26 @@ def test_admission_is_bounded_by_decoded_memory(serve, held, blank, claiming, un
     assert held.started == [500, 30]
 
 
+def test_of_two_batches_whose_uploads_leave_no_room_one_gives_way(serve, held, blank, until):
+    held.held.add(20)
+    picture = blank(500, 500) + bytes(100_000)
+    # A file can be decoded beside its own batch, but not beside both.
+    http = serve(held, max_memory=open_picture(picture).decoded_bytes + 3 * len(picture))
+    files = [("files", picture)] * 2
+    blocker = Lease(http.service.memory)
+    with http.start_post(blank(20)), ThreadPoolExecutor(2) as pool:
+        until(lambda: held.started)  # While a job runs, the batches wait for memory.
+        blocker.grow(2 * len(picture))
+        batches = [pool.submit(http.post, "/keypoints/batch", files=files) for _ in range(2)]
+        until(lambda: http.service.requests.taken == 3)
+        blocker.release()
+        held.go.set()
+        served, refused = sorted((b.result() for b in batches), key=lambda r: r.status_code)
+    assert [result["faces"] for result in served.json()["results"]] == [[], []]
+    assert (refused.status_code, refused.headers["retry-after"]) == (503, "1")
+    until(lambda: idle(http))
+
+
 def test_large_requests_leave_part_of_the_budget_to_small_ones():
     budget = MemoryBudget(800_000_000)
     large = Lease(budget)
@@ -100,7 +120,7 @@ def test_stalled_uploads_time_out_and_block_nobody(serve, blank, until):
     http = serve(max_requests=1, max_memory=1_000_000, upload_timeout=0.5)
     with ExitStack() as stack:
         stalled = [stack.enter_context(http.start_post(b"abc", length=10**6)) for _ in range(5)]
-        assert http.post("/keypoints", content=blank()).status_code == 200
+        assert status_of(stack.enter_context(http.start_post(blank()))) == 200
         assert [status_of(each) for each in stalled] == [408] * 5
     until(lambda: idle(http))
 
@@ -138,6 +158,10 @@ def test_a_fine_search_counts_against_the_memory(serve, blank, detail_of, route)
     assert http.post(route, content=picture).status_code == 200
     refusal = http.post(f"{route}?min_face_size=10", content=picture)
     assert "FACEKP_MAX_MEMORY" in detail_of(refusal, 413)
+
+
+def test_a_face_size_beyond_any_picture_finds_nothing(http, portrait):
+    assert http.post("/keypoints?min_face_size=1.7e308", content=portrait).json()["faces"] == []
 
 
 def test_each_of_200_callers_gets_its_own_answer_or_a_503(serve, blank, until):
