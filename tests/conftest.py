@@ -1,11 +1,12 @@
 """Fixtures for every test folder: photos, the bundled pipeline, data sets and real servers."""
 
 import os
+import re
 import signal
-import socket
 import subprocess
 import sysconfig
 import time
+from contextlib import closing
 from dataclasses import dataclass
 from http.client import HTTPConnection
 from pathlib import Path
@@ -95,30 +96,25 @@ def data_dir():
 class Server:
     """A `facekp serve` process. Its standard output and error go to `log_path`."""
 
-    port: int
     process: subprocess.Popen
     log_path: Path
+    port: int = 0
 
     @property
     def url(self):
         return f"http://127.0.0.1:{self.port}"
 
-    def is_ready(self):
-        connection = HTTPConnection("127.0.0.1", self.port, timeout=5)
-        try:
-            connection.request("GET", "/readyz")
-            return connection.getresponse().status == 200
-        except OSError:
-            return False
-        finally:
-            connection.close()
-
     def wait_until_ready(self):
+        """The server chooses a free port, and names it in the line that says it is ready."""
         deadline = time.monotonic() + PATIENCE_SECONDS
-        while not self.is_ready():
+        while not (ready := re.search(r'"ready", "url": "[^"]+:(\d+)"', self.log_path.read_text())):
             if self.process.poll() is not None or time.monotonic() > deadline:
                 pytest.fail(f"The server did not become ready:\n{self.log_path.read_text()}")
             time.sleep(0.05)
+        self.port = int(ready[1])
+        with closing(HTTPConnection("127.0.0.1", self.port, PATIENCE_SECONDS)) as connection:
+            connection.request("GET", "/readyz")
+            assert connection.getresponse().status == 200
 
     def stop(self):
         self.process.send_signal(signal.SIGTERM)
@@ -135,11 +131,6 @@ class Server:
         self.stop()
 
 
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]
-
-
 @pytest.fixture(scope="session")
 def start_server(tmp_path_factory):
     """`start_server(FACEKP_API_KEY="secret")` returns a ready `Server` with those variables.
@@ -151,17 +142,17 @@ def start_server(tmp_path_factory):
     def start(**variables):
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("FACEKP_")}
         folder = tmp_path_factory.mktemp("server")
-        port, log_path = free_port(), folder / "server.log"
+        log_path = folder / "server.log"
         with log_path.open("wb") as log:
             process = subprocess.Popen(
-                [FACEKP, "serve", "--host", "127.0.0.1", "--port", str(port)],
+                [FACEKP, "serve", "--host", "127.0.0.1", "--port", "0"],
                 env=inherited | {name: str(value) for name, value in variables.items()},
                 cwd=folder,
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
             )
-        server = Server(port, process, log_path)
+        server = Server(process, log_path)
         servers.append(server)
         server.wait_until_ready()
         return server

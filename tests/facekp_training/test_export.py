@@ -3,6 +3,7 @@ import shutil
 import httpx
 import numpy as np
 import pytest
+import torch
 from typer.testing import CliRunner
 
 from facekp import Pipeline
@@ -59,7 +60,7 @@ def test_a_model_goes_from_fit_through_export_to_the_service(
     assert "Error on 2 validation faces" in printed
 
     with start_server(FACEKP_MODEL=served, FACEKP_DEVICE="cpu") as server:
-        assert httpx.get(f"{server.url}/info").json()["engine"] == "openvino"
+        assert httpx.get(f"{server.url}/info", timeout=60).json()["engine"] == "openvino"
         body = httpx.post(f"{server.url}/keypoints", content=hopper.read_bytes(), timeout=60).json()
     (face,) = body["faces"]
     assert (body["model"], face["uncertainty"]) == ("my-own", None)
@@ -70,6 +71,7 @@ def test_a_model_goes_from_fit_through_export_to_the_service(
 
 def test_a_colour_network_with_only_points_is_exported():
     spec = ModelSpec(name="plain", architecture="resnet18-linear", input_size=(64, 32), channels=3)
+    torch.manual_seed(0)
     checkpoint = to_checkpoint(build_network(spec))
     crops = np.random.default_rng(0).integers(0, 256, (2, 32, 64, 3), np.uint8)
     found = OpenVinoEngine(quantise(checkpoint, crops), threads=1)(crops)

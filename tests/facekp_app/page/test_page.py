@@ -80,7 +80,7 @@ def test_a_picked_photo_shows_the_service_answer_over_it(page, server, hopper):
         page.get_by_role("button", name="Choose a photo").click()
     chooser.value.set_files(hopper)
     expect(page.locator("#status")).to_contain_text("1 face in grace_hopper.jpg")
-    answer = httpx.post(f"{server.url}/keypoints", content=hopper.read_bytes()).json()
+    answer = httpx.post(f"{server.url}/keypoints", content=hopper.read_bytes(), timeout=60).json()
     assert json.loads(copied(page, "Copy JSON")) == answer
     assert share_marked(page, np.array(answer["faces"][0]["keypoints"]), (512, 600)) == 1
 
@@ -138,7 +138,9 @@ def test_a_photo_turned_by_exif_is_shown_upright_under_its_points(page, hopper):
 def test_problems_are_shown_plainly_and_clear_the_last_result(page, server, hopper):
     pick(page, hopper)
     page.set_input_files("#photo-file", upload("notes.jpg", b"not a picture"))
-    detail = httpx.post(f"{server.url}/keypoints", content=b"not a picture").json()["detail"]
+    detail = httpx.post(f"{server.url}/keypoints", content=b"not a picture", timeout=60).json()[
+        "detail"
+    ]
     expect(page.get_by_role("alert")).to_have_text(f"notes.jpg: {detail}")
     expect(page.get_by_role("button", name="Copy JSON")).to_be_disabled()
     assert not canvas(page).any()

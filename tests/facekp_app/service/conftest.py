@@ -39,7 +39,11 @@ class Live(httpx.Client):
 @contextmanager
 def running(pipeline, **settings):
     app = create_app(Settings(**settings), pipeline=pipeline)
-    server = uvicorn.Server(uvicorn.Config(app, log_config=None, timeout_graceful_shutdown=5))
+    # The client drops an idle connection after 5 s, and the server must not be closing it then.
+    config = uvicorn.Config(
+        app, log_config=None, timeout_keep_alive=75, timeout_graceful_shutdown=5
+    )
+    server = uvicorn.Server(config)
     with socket.create_server(("127.0.0.1", 0)) as listener:
         port = listener.getsockname()[1]
         thread = threading.Thread(target=server.run, args=([listener],))

@@ -28,7 +28,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="limits a running 
 @pytest.fixture(scope="module")
 def guarded(start_server):
     variables = {"FACEKP_API_KEY": KEY, "FACEKP_LOG_LEVEL": "debug", "FACEKP_MAX_BYTES": "20MB"}
-    with start_server(FACEKP_MAX_MEMORY="100MB", FACEKP_UPLOAD_TIMEOUT=1, **variables) as server:
+    with start_server(FACEKP_MAX_MEMORY="100MB", **variables) as server:
         yield server
 
 
@@ -73,8 +73,11 @@ def test_a_client_that_offers_http2_gets_its_answer(client, portrait, chunked):
         assert len(client.post("/keypoints", content=content, headers=offer).json()["faces"]) == 1
 
 
-def test_a_connection_whose_headers_stall_is_closed(guarded):
-    with socket.create_connection(("127.0.0.1", guarded.port), 10) as connection:
+def test_a_connection_whose_headers_stall_is_closed(start_server):
+    with (
+        start_server(FACEKP_UPLOAD_TIMEOUT=1) as server,
+        socket.create_connection(("127.0.0.1", server.port), 10) as connection,
+    ):
         connection.sendall(b"POST /keypoints HTTP/1.1\r\nHost:")
         assert connection.recv(100) == b""
 
