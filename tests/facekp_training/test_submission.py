@@ -4,11 +4,14 @@ import io
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 
 from facekp.checkpoint import save_checkpoint
 from facekp.errors import InvalidOptionError
+from facekp.geometry import nme
 from facekp.labels import LabelledFace, write_dlib_xml
 from facekp.networks import to_checkpoint
+from facekp.pictures import open_picture
 from facekp_training.recipe import load_recipe
 from facekp_training.run import Run
 from facekp_training.starting import starting_network
@@ -52,6 +55,18 @@ def test_a_linear_heads_fractions_of_the_box_become_picture_pixels(train, boxed,
     for points, face in zip(coordinates(printed), boxed, strict=True):
         x, y, side, _ = face.box_xywh
         np.testing.assert_allclose(points, [(x + 0.75 * side, y)] * 68, atol=0.01)
+
+
+def test_points_are_in_the_xmls_pixels_where_exif_turns_a_picture(
+    train, pipeline, hopper, tmp_path
+):
+    turned, exif = np.rot90(open_picture(hopper).rgb()), Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(turned).save(tmp_path / "phone.jpg", exif=exif, quality=95)
+    face = LabelledFace(tmp_path / "phone.jpg", np.array([175.0, 150, 180, 180]), None)
+    write_dlib_xml(tmp_path / "test.xml", [face])
+    printed = train("submit", tmp_path / "test.xml", "--device", "cpu")
+    assert nme(coordinates(printed), pipeline(turned).keypoints) < 2
 
 
 def test_a_box_far_off_its_picture_is_named_with_its_line(train, hopper, tmp_path):

@@ -1,11 +1,13 @@
 """The CSV of a keypoint competition: one row for each coordinate."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from facekp.arrays import Floats
 from facekp.errors import FacekpError
 from facekp.geometry import frames_from_boxes
 from facekp.labels import LabelledFace
+from facekp.labels.turning import as_stored
 from facekp.looking import look
 from facekp.pictures import open_picture
 from facekp.pipeline import Pipeline
@@ -13,7 +15,10 @@ from facekp.search.options import checked_boxes
 
 
 def place_points(pipeline: Pipeline, face: LabelledFace, *, reframe: bool) -> Floats:
-    """The points ``(68, 2)`` of a boxed face. Without ``reframe``, the crop is the box itself."""
+    """The points ``(68, 2)`` of a boxed face, in its XML's pixels.
+
+    Without ``reframe``, the crop is the box itself.
+    """
     try:
         picture = open_picture(face.picture, pipeline.limits)
         boxes = checked_boxes(face.box_xywh[None], picture.width, picture.height)
@@ -24,8 +29,9 @@ def place_points(pipeline: Pipeline, face: LabelledFace, *, reframe: bool) -> Fl
             points = look(pipeline.engine, picture, frames, name="network", observer=None).points
     except FacekpError as error:
         raise type(error)(f"{face.origin}: {face.picture.name}: {error}") from error
-    own: Floats = points[0]
-    return own
+    (placed,) = as_stored([replace(face, points=points[0])])
+    assert placed.points is not None
+    return placed.points
 
 
 def format_submission(faces: Iterable[Floats]) -> str:

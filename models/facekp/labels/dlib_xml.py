@@ -1,4 +1,4 @@
-"""dlib's XML data sets, as ``imglab`` writes them. Their coordinates start at 0."""
+"""dlib's XML data sets, as ``imglab`` writes them: in stored pixels, starting at 0."""
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +13,7 @@ from facekp.files import write_atomically
 from facekp.labels.face import LabelledFace
 from facekp.labels.locating import PictureLocator
 from facekp.labels.reading import coordinate, read_label_file
+from facekp.labels.turning import as_shown, as_stored
 
 _ESCAPES = str.maketrans(
     {"&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "\n": "&#10;", "\t": "&#9;"}
@@ -24,7 +25,7 @@ def read_dlib_xml(path: Path | str) -> list[LabelledFace]:
 
     Points are ordered by their parts' names. Whether a picture exists is not checked here.
     """
-    return _Reader(Path(path)).read()
+    return list(as_shown(_Reader(Path(path)).read()))
 
 
 class _Reader:
@@ -119,7 +120,7 @@ def format_dlib_xml(
     base = folder.resolve()
     for picture, faces in pictures:
         name = Path(os.path.relpath(picture.parent.resolve() / picture.name, base)).as_posix()
-        boxes = "".join(map(_format_box, faces))
+        boxes = "".join(map(_format_box, as_stored(faces)))
         yield f'  <image file="{name.translate(_ESCAPES)}">\n{boxes}  </image>\n'
     yield "</images>\n</dataset>\n"
 
@@ -134,6 +135,7 @@ def _format_box(face: LabelledFace) -> str:
     return f"    <box top='{top}' left='{left}' {size}>\n{parts}    </box>\n"
 
 
-def write_dlib_xml(path: Path, faces: Iterable[LabelledFace]) -> None:
+def write_dlib_xml(path: Path | str, faces: Iterable[LabelledFace]) -> None:
+    path = Path(path)
     pictures = ((picture, list(group)) for picture, group in groupby(faces, lambda f: f.picture))
     write_atomically(path, "".join(format_dlib_xml(pictures, folder=path.parent)).encode())

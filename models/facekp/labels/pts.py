@@ -56,5 +56,5 @@ def format_pts(points: Floats) -> str:
     return f"version: 1\nn_points: {len(points)}\n{{\n{rows}}}\n"
 
 
-def write_pts(path: Path, points: Floats) -> None:
-    write_atomically(path, format_pts(points).encode())
+def write_pts(path: Path | str, points: Floats) -> None:
+    write_atomically(Path(path), format_pts(points).encode())

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import Any
 
 import cv2
+import numpy as np
 
-from facekp.arrays import Pixels
+from facekp.arrays import Floats, Pixels
 from facekp.raster import Raster
 
 ORIENTATION_TAG = 0x0112
@@ -50,6 +51,15 @@ def exif_orientation(exif: object) -> int:
 
 def shown_size(stored_size: tuple[int, int], orientation: int) -> tuple[int, int]:
     return stored_size[::-1] if orientation in (5, 6, 7, 8) else stored_size
+
+
+def stored_to_shown(orientation: int, size: tuple[int, int]) -> Floats:
+    """The transform ``(2, 3)`` from stored pixels to those of a picture shown at ``size``."""
+    against = np.array(_TURNS[orientation][1:])
+    axes = np.eye(2)[list(shown_size((0, 1), orientation))]
+    return np.column_stack(
+        [np.where(against[:, None], -axes, axes), against * np.subtract(size, 1)]
+    )
 
 
 def upright(pixels: Pixels, *, orientation: int, step: int, size: tuple[int, int]) -> Raster:

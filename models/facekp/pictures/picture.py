@@ -5,9 +5,9 @@ from typing import cast
 
 import cv2
 
-from facekp.arrays import Pixels
+from facekp.arrays import Floats, Pixels
 from facekp.pictures.decoders.base import Decoder, explaining_failure
-from facekp.pictures.orientation import shown_size, upright
+from facekp.pictures.orientation import shown_size, stored_to_shown, upright
 from facekp.raster import Raster
 
 
@@ -27,6 +27,11 @@ class Picture:
 
     def __repr__(self) -> str:
         return f"<Picture {self.format} {self.width}×{self.height}>"
+
+    @property
+    def stored_to_shown(self) -> Floats:
+        """The transform ``(2, 3)`` from the pixels of a program that ignores EXIF orientation."""
+        return stored_to_shown(self._decoder.orientation, (self.width, self.height))
 
     @property
     def decoded_bytes(self) -> int:

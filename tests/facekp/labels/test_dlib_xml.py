@@ -1,8 +1,10 @@
 import dlib
 import numpy as np
 import pytest
+from PIL import Image, ImageOps
 
 from facekp.errors import LabelError
+from facekp.geometry import extent_xywh, nme
 from facekp.labels import LabelledFace, read_dlib_xml, write_dlib_xml
 
 FIRST, SECOND = "<part name='00' x='11' y='22'/>", "<part name='01' x='13' y='24'/>"
@@ -92,6 +94,24 @@ def test_a_written_file_reads_back_here_and_in_dlib(tmp_path):
     np.testing.assert_allclose(faces[0].points, points, atol=0.5)
     (image,) = dlib.image_dataset_metadata.load_image_dataset_metadata(str(path)).images
     assert image.boxes[1].parts["67"].x == round(points[67, 0])
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_an_xml_labels_the_pixels_that_dlib_sees(orientation, pipeline, hopper, tmp_path):
+    picture, path, exif = tmp_path / "phone.jpg", tmp_path / "faces.xml", Image.Exif()
+    with Image.open(hopper) as photo:
+        photo.getexif()[0x0112] = {6: 8, 8: 6}.get(orientation, orientation)  # The inverse turn.
+        exif[0x0112] = orientation
+        ImageOps.exif_transpose(photo).save(picture, exif=exif, quality=95)
+    (shown,) = pipeline(picture).keypoints
+    write_dlib_xml(str(path), [LabelledFace(picture, extent_xywh(shown), shown)])
+
+    (image,) = dlib.image_dataset_metadata.load_image_dataset_metadata(str(path)).images
+    written = np.array([(part.x, part.y) for _, part in sorted(image.boxes[0].parts.items())])
+    assert nme(written, pipeline(dlib.load_rgb_image(str(picture))).keypoints[0]) < 2
+    (face,) = read_dlib_xml(path)
+    np.testing.assert_allclose(face.points, shown, atol=0.5)
+    np.testing.assert_allclose(face.box_xywh, extent_xywh(shown), atol=1)
 
 
 def test_dlibs_own_example_reads(data_dir):
