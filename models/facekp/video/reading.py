@@ -22,6 +22,9 @@ _OPTIONS = {"protocol_whitelist": "file", "format_whitelist": _CONTAINERS, "ffla
 #: Containers whose header states the true length, which shows when a file is cut short.
 _WITH_LENGTH = ("mov", "matroska")
 
+#: A stamp this far before the last one starts another recording, as where MPEG files were joined.
+_RESTART_SECONDS = 0.5
+
 
 class Frame(NamedTuple):
     """One picture of a video."""
@@ -117,7 +120,11 @@ class VideoReader:
         # AVI stores times of decoding, which run a few frames ahead of the start.
         if previous is None and (self._start is None or frame.pts is None):
             self._start = float(stamp * unit)
-        return max(0.0, float(stamp * unit) - (self._start or 0))
+        time = float(stamp * unit) - (self._start or 0)
+        if previous is not None and time < previous - _RESTART_SECONDS:
+            time = previous + 1 / self.fps
+            self._start = float(stamp * unit) - time
+        return max(0.0, time)
 
     def _as_shown(self, frame: av.VideoFrame) -> Pixels:
         width = max(1, round(frame.width * (self._stream.sample_aspect_ratio or 1)))

@@ -53,6 +53,13 @@ def test_frames_come_back_with_their_colours_and_times(tmp_path, photo, name):
     assert max(difference(f.rgb, rgb) for f, rgb in zip(frames, written, strict=True)) < 4
 
 
+def test_time_runs_on_through_joined_recordings(tmp_path, photo):
+    part = record(tmp_path / "part.ts", photo, count=10).read_bytes()
+    (tmp_path / "joined.ts").write_bytes(part * 3)
+    times = [frame.time for frame in read(tmp_path / "joined.ts")]
+    assert times == pytest.approx(np.arange(30) / 10)
+
+
 def test_an_mp4_is_h264_that_browsers_play_with_odd_sides_rounded_down(photo):
     content = io.BytesIO()
     write_video(content, [photo[:119, :157]] * 6, fps=12)
