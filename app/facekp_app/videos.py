@@ -14,6 +14,7 @@ from rich.progress import Progress
 from facekp.drawing import draw_faces
 from facekp.errors import InvalidOptionError
 from facekp.faces import Faces
+from facekp.outputs import check_text_output
 from facekp.tracking import Tracker
 from facekp.video import Frame, VideoReader, video_format, write_video
 
@@ -33,6 +34,8 @@ def prepare_outputs(
             raise InvalidOptionError(f"{output} is a folder. Name a file.")
         if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
             raise InvalidOptionError(f"{output} is an input. Choose another name for the output.")
+        if output is text:
+            check_text_output(output)
         output.parent.mkdir(parents=True, exist_ok=True)
 
 

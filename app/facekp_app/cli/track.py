@@ -32,6 +32,7 @@ def track(
     from facekp_app.settings import PipelineSettings
     from facekp_app.videos import prepare_outputs, report_tracks
 
+    output = None if output == Path("-") else output
     pipeline = PipelineSettings.load(**pipeline_options).build_pipeline()
     tracker = Tracker(
         pipeline, max_faces=max_faces, min_face_size=min_face_size, min_confidence=min_confidence

@@ -2,13 +2,13 @@
 
 import sys
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import ExitStack, closing
 from itertools import chain, islice
 from pathlib import Path
 
 from facekp.errors import FacekpError
-from facekp.pictures.formats import identify
-from facekp_app.folders.inputs import Found, absolute, find_pictures, has_picture_suffix
+from facekp.outputs import check_text_output
+from facekp_app.folders.inputs import Found, absolute, find_pictures
 from facekp_app.folders.jobs import Job, Outcome
 from facekp_app.folders.journal import Journal, file_version
 from facekp_app.folders.naming import name_items
@@ -75,21 +75,14 @@ def _prepare_outputs(job: Job, report: Report, found: Found) -> None:
     if file := report.file:
         if file.is_dir():
             raise OutputError(f"{file} is a folder. Name a file, or use --format pts.")
-        if has_picture_suffix(file.name) or _holds_input(file, found):
-            raise OutputError(f"{file} is a picture or an input. Give --output another name.")
+        check_text_output(file)
+        if file.is_file() and any(Path(p).exists() and file.samefile(p) for p in found.paths):
+            raise OutputError(f"{file} is an input. Give --output another name.")
         file.parent.mkdir(parents=True, exist_ok=True)
     for folder in job.folders:
         if folder.exists() and not folder.is_dir():
             raise OutputError(f"{folder} is a file. Name a folder.")
         folder.mkdir(parents=True, exist_ok=True)
-
-
-def _holds_input(file: Path, found: Found) -> bool:
-    if not file.is_file():
-        return False
-    with suppress(FacekpError), file.open("rb") as content:
-        return bool(identify(content.read(64)))
-    return any(Path(path).exists() and file.samefile(path) for path in found.paths)
 
 
 def _journal_path(job: Job, report: Report) -> Path | None:

@@ -33,12 +33,15 @@ def submit(
     """Write a competition's CSV: Id,Predicted, with a row for each coordinate of each box."""
     from facekp.files import write_atomically
     from facekp.labels import read_labels
+    from facekp.outputs import check_text_output
     from facekp.pipeline import Pipeline
     from facekp_training.evaluation.runner import Runner
     from facekp_training.submission import format_submission, place_points
 
     if output is not None and output.exists() and output.samefile(boxes):
         raise typer.BadParameter("it would overwrite the XML", param_hint="--output")
+    if output is not None:
+        check_text_output(output)
     faces = read_labels(boxes)
     if model is not None and model.is_dir():
         from facekp_training.run import Run

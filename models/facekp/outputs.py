@@ -1,0 +1,24 @@
+"""Which files a command's text may be written to."""
+
+from pathlib import Path
+
+from facekp.errors import InvalidOptionError
+from facekp.pictures import PICTURE_SUFFIXES
+
+_VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"})
+
+
+def check_text_output(path: Path) -> None:
+    """Refuse the name of a picture or a video, and an existing file that holds no text."""
+    if path.suffix.lower() in PICTURE_SUFFIXES | _VIDEO_SUFFIXES or _is_binary(path):
+        raise InvalidOptionError(
+            f"--output takes text, and {path} names a picture, a video or other binary data. "
+            "Choose another name."
+        )
+
+
+def _is_binary(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return b"\0" in file.read(1024)
