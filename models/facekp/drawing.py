@@ -1,7 +1,5 @@
 """Drawing faces over their picture."""
 
-from typing import cast
-
 import cv2
 import numpy as np
 
@@ -9,6 +7,7 @@ from facekp.arrays import Floats, Pixels
 from facekp.errors import InvalidOptionError
 from facekp.faces import Faces
 from facekp.geometry import extent_xywh
+from facekp.pictures import Source, open_picture
 from facekp.topology import CONTOURS
 
 _LINE = (45, 225, 190)
@@ -19,14 +18,15 @@ _SHADE = (15, 35, 40)
 _SHIFT = 4
 
 
-def draw_faces(rgb: Pixels, faces: Faces) -> Pixels:
+def draw_faces(source: Source, faces: Faces) -> Pixels:
     """A copy of the picture ``(height, width, 3)`` with contours, points and any track ids."""
+    rgb = open_picture(source).rgb()
     if rgb.shape[1::-1] != tuple(faces.image_size):
         width, height = faces.image_size
         raise InvalidOptionError(
             f"The faces are from a {width}×{height} picture, but this one has shape {rgb.shape}."
         )
-    canvas = cast(Pixels, cv2.cvtColor(rgb, cv2.COLOR_GRAY2RGB)) if rgb.ndim == 2 else rgb.copy()
+    canvas = rgb.copy()
     for row, points in enumerate(faces.keypoints):
         draw_points(canvas, points)
         if faces.track_ids is not None:

@@ -49,6 +49,10 @@ class Pipeline:
         ``device`` is ``auto``, ``cpu`` or ``cuda``, and ``engine`` is ``auto``, ``torch`` or
         ``openvino``. ``detector`` is dlib's unless given, and ``threads`` the available cores.
         """
+        if isinstance(detector, str):
+            raise InvalidOptionError(
+                f"Pass facekp.detectors.load_detector({detector!r}), not a name"
+            )
         self.threads = threads or available_cores()
         self.limits = limits or PictureLimits()
 

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from facekp import Pipeline
 from facekp.errors import InvalidOptionError
 from facekp.geometry import nme
 
@@ -133,3 +134,8 @@ def test_follow_refuses_what_is_not_faces(pipeline, astronaut, keypoints):
 def test_map_refuses_a_single_path(pipeline, astronaut):
     with pytest.raises(InvalidOptionError, match="list"):
         pipeline.map(str(astronaut))
+
+
+def test_a_detectors_name_is_refused_with_the_remedy():
+    with pytest.raises(InvalidOptionError, match="load_detector"):
+        Pipeline(detector="yunet")

@@ -54,7 +54,7 @@ async def overlay(request: Request) -> Response:
         def work() -> Response:
             faces = call.find_faces(picture, search)
             with call.stage("draw"):
-                drawn = draw_faces(picture.rgb(), faces)
+                drawn = draw_faces(picture, faces)
             with call.stage("encode"):
                 body = encode_picture(drawn, format=options.format)
             headers = {"X-Face-Count": str(len(faces))}
