@@ -115,15 +115,11 @@ class DetectJob(Job):
         self, item: Item, picture: Picture, faces: Faces
     ) -> tuple[dict[str, Any], list[Path]]:
         files = []
-        if self.pts and len(faces):
-            files.append((self.pts / item.name).with_name(Path(item.source).name))
-            saving.link_picture(files[-1], item.source)
-            for number, points in enumerate(faces.keypoints, start=1):
-                files.append(self.pts / f"{item.name}_{number}.pts")
-                saving.save_points(files[-1], points)
+        if self.pts:
+            files += saving.save_labels(self.pts / item.name, faces.keypoints, source=item.source)
         if self.overlays:
             files.append(self.overlays / f"{item.name}.jpg")
-            overlay = draw_faces(picture.rgb(), faces)
+            overlay = draw_faces(picture, faces)
             saving.save_picture(files[-1], overlay, kind="overlay", source=item.source)
         return faces.to_dict(), files
 

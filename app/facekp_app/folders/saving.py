@@ -58,7 +58,29 @@ def is_saved_picture(path: str, *, kind: Kind, folder: Path) -> bool:
     return real.is_relative_to(folder) and _read_stamp(real).startswith(f"facekp {kind}".encode())
 
 
-def save_points(target: Path, points: Floats) -> None:
+def save_labels(name: Path, keypoints: Floats, *, source: str) -> list[Path]:
+    """A link to the picture and ``name_1.pts``, ``name_2.pts``... for its faces ``(n, 68, 2)``."""
+    link = name.with_name(Path(source).name)
+    *labels, surplus = (
+        name.with_name(f"{name.name}_{n + 1}.pts") for n in range(len(keypoints) + 1)
+    )
+    # An earlier run's labels, which training would read beside these or with the wrong picture.
+    stale = [surplus]
+    if name == link:  # The name has gained its suffix since, because of a new neighbour.
+        stale.append(link.with_name(f"{link.stem}_1.pts"))
+    if labels and not os.path.lexists(link):  # A new a_1.jpg would take over a.jpg's a_1.pts.
+        stale.append(link.with_suffix(".pts"))
+    if found := next(filter(os.path.lexists, stale), None):
+        raise _in_the_way(found)
+    if not labels:
+        return []
+    _link_picture(link, source)
+    for target, points in zip(labels, keypoints, strict=True):
+        _save_points(target, points)
+    return [link, *labels]
+
+
+def _save_points(target: Path, points: Floats) -> None:
     """Labels get corrected by people, so a file that differs is never replaced."""
     content = format_pts(points).encode()
     if not os.path.lexists(target):
@@ -68,7 +90,7 @@ def save_points(target: Path, points: Floats) -> None:
         raise _in_the_way(target)
 
 
-def link_picture(target: Path, source: str) -> None:
+def _link_picture(target: Path, source: str) -> None:
     """Put a picture beside its labels, where training looks for it."""
     if os.path.lexists(target):
         if not (target.exists() and _same_content(target, source)):
@@ -82,7 +104,7 @@ def link_picture(target: Path, source: str) -> None:
 
 
 def is_linked_picture(path: str, *, folder: Path) -> bool:
-    """Whether this is one of ``link_picture``'s links: inside the folder, with labels beside it."""
+    """Whether this is one of ``save_labels``'s links: inside the folder, with labels beside it."""
     link = Path(path)
     if not link.is_symlink() or not link.parent.resolve().is_relative_to(folder):
         return False

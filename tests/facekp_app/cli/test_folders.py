@@ -129,6 +129,24 @@ def test_labels_that_somebody_else_wrote_or_corrected_are_kept(facekp):
     assert Path("photos/a/x_1.pts").read_text() == "by hand"
 
 
+def test_a_new_neighbour_does_not_take_over_a_pictures_labels(facekp):
+    command = ["detect", "photos/a", "--format", "pts", "--output", "labels"]
+    assert facekp(*command).status == 0
+    shutil.copy("photos/b/x.JPG", "photos/a/x_1.jpg")
+    result = facekp(*command)
+    assert (result.status, result.err.count("x_1.pts is in the way")) == (1, 2)
+    assert [face.picture.name for face in read_labels("labels")] == ["x.jpg"]
+    Path("labels/x_1.pts").unlink()
+    assert facekp(*command).status == 0
+    assert [face.picture.name for face in read_labels("labels")] == ["x.jpg", "x_1.jpg"]
+
+
+def test_labels_of_faces_that_a_second_run_leaves_out_are_reported(facekp, group_photo):
+    command = ["detect", group_photo, "--format", "pts", "--output", "labels"]
+    assert facekp(*command).status == 0
+    assert "group_1.pts is in the way" in facekp(*command, "--min-face-size", 900).err
+
+
 def test_overlays_mirror_the_folders_and_are_not_taken_for_input_next_time(facekp):
     for _ in range(2):
         assert facekp("detect", "photos", "--draw", "photos/drawn").status == 0
