@@ -1,9 +1,10 @@
 """`facekp detect` as a whole process: one photo, a folder's throughput, and memory as it grows.
 
-python -m benchmarks.folders [one] [throughput] [memory] [decoding]
+python -m benchmarks.folders [one] [throughput] [memory] [growth] [decoding]
 """
 
 import argparse
+import json
 import os
 import statistics
 import subprocess
@@ -11,6 +12,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from itertools import cycle, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -93,6 +95,29 @@ def memory(scratch: Path) -> None:
     table("96×96 pictures with one face each", "pictures | s | peak MB", rows)
 
 
+def growth(scratch: Path) -> None:
+    rows, photo, output = [], scratch / "grid.jpg", scratch / "grid.jsonl"
+    for megapixels, faces in ((1.2, 10), (12, 10), (120, 10), (12, 1), (12, 100)):
+        with ProcessPoolExecutor(1) as elsewhere:  # This process's peak must stay low.
+            elsewhere.submit(_save_grid, photo, megapixels, faces).result()
+        costs = [run("detect", photo, "--output", output) for _ in range(3)]
+        seconds, _, peak = map(statistics.median, zip(*costs, strict=True))
+        found = len(json.loads(output.read_bytes())["faces"])
+        rows.append([megapixels, f"{found} of {faces}", f"{seconds:.2f}", f"{peak:.0f}"])
+    table("One JPEG, whole process, median of 3", "megapixels | faces | s | peak MB", rows)
+
+
+def _save_grid(path: Path, megapixels: float, faces: int) -> None:
+    """A square of 10×10 cells, the first of which each hold a head."""
+    cell = round(100 * megapixels**0.5)
+    grid = Image.new("RGB", (10 * cell, 10 * cell), "grey")
+    with Image.open(ASTRONAUT) as photo:
+        head = photo.resize((cell, cell), box=(154, 55, 294, 195))
+    for number in range(faces):
+        grid.paste(head, (number % 10 * cell, number // 10 * cell))
+    grid.save(path, quality=92)
+
+
 def decoding(scratch: Path) -> None:
     mosaic = Image.new("RGB", (4000, 3000))
     for number, path in enumerate(web_photos()[:16]):
@@ -119,7 +144,7 @@ def _decode_ms(path: Path, step: int | None) -> float:
 
 def main() -> None:
     # Decoding goes last: a child's peak memory is never reported below its parent's.
-    parts = {part.__name__: part for part in (one, throughput, memory, decoding)}
+    parts = {part.__name__: part for part in (one, throughput, memory, growth, decoding)}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.folders", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"any of {', '.join(parts)}; all by default")
     chosen = parser.parse_args().parts or parts
