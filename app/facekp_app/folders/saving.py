@@ -66,7 +66,7 @@ def save_labels(name: Path, keypoints: Floats, *, source: str) -> list[Path]:
     )
     # An earlier run's labels, which training would read beside these or with the wrong picture.
     stale = [surplus]
-    if name == link:  # The name has gained its suffix since, because of a new neighbour.
+    if name.name != link.stem:  # It may have gained its suffix since, because of a new neighbour.
         stale.append(link.with_name(f"{link.stem}_1.pts"))
     if labels and not os.path.lexists(link):  # A new a_1.jpg would take over a.jpg's a_1.pts.
         stale.append(link.with_suffix(".pts"))
