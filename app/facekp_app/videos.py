@@ -14,7 +14,7 @@ from rich.progress import Progress
 from facekp.drawing import draw_faces
 from facekp.errors import InvalidOptionError
 from facekp.faces import Faces
-from facekp.outputs import check_text_output
+from facekp.outputs import check_not_an_input, check_text_output
 from facekp.tracking import Tracker
 from facekp.video import Frame, VideoReader, video_format, write_video
 
@@ -32,8 +32,7 @@ def prepare_outputs(
     for output in filter(None, (video, text)):
         if output.is_dir():
             raise InvalidOptionError(f"{output} is a folder. Name a file.")
-        if output.exists() and any(path.exists() and output.samefile(path) for path in inputs):
-            raise InvalidOptionError(f"{output} is an input. Choose another name for the output.")
+        check_not_an_input(output, inputs)
         if output is text:
             check_text_output(output)
         output.parent.mkdir(parents=True, exist_ok=True)

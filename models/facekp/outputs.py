@@ -1,11 +1,18 @@
-"""Which files a command's text may be written to."""
+"""Which files a command may write to."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from facekp.errors import InvalidOptionError
 from facekp.pictures import PICTURE_SUFFIXES
 
 _VIDEO_SUFFIXES = frozenset({".avi", ".m4v", ".mkv", ".mov", ".mp4", ".webm"})
+
+
+def check_not_an_input(output: Path, inputs: Iterable[Path]) -> None:
+    """Refuse an input by any of its names, links included."""
+    if output.is_file() and any(path.exists() and output.samefile(path) for path in inputs):
+        raise InvalidOptionError(f"{output} is an input. Choose another name for the output.")
 
 
 def check_text_output(path: Path) -> None:

@@ -73,3 +73,10 @@ def test_a_box_far_off_its_picture_is_named_with_its_line(train, hopper, tmp_pat
     write_dlib_xml(tmp_path / "test.xml", [LabelledFace(hopper, np.array([9e4, 0, 9, 9]), None)])
     with pytest.raises(InvalidOptionError, match=r"test\.xml, line 5"):
         train("submit", tmp_path / "test.xml", "--device", "cpu")
+
+
+def test_the_csv_never_replaces_a_picture(train, boxed, hopper, tmp_path):
+    (picture := tmp_path / "photo.jpg").write_bytes(hopper.read_bytes())
+    with pytest.raises(InvalidOptionError, match="takes text"):
+        train("submit", tmp_path / "test.xml", "--output", picture, "--device", "cpu")
+    assert picture.read_bytes() == hopper.read_bytes()

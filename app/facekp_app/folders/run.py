@@ -7,7 +7,7 @@ from itertools import chain, islice
 from pathlib import Path
 
 from facekp.errors import FacekpError
-from facekp.outputs import check_text_output
+from facekp.outputs import check_not_an_input, check_text_output
 from facekp_app.folders.inputs import Found, absolute, find_pictures
 from facekp_app.folders.jobs import Job, Outcome
 from facekp_app.folders.journal import Journal, file_version
@@ -76,8 +76,7 @@ def _prepare_outputs(job: Job, report: Report, found: Found) -> None:
         if file.is_dir():
             raise OutputError(f"{file} is a folder. Name a file, or use --format pts.")
         check_text_output(file)
-        if file.is_file() and any(Path(p).exists() and file.samefile(p) for p in found.paths):
-            raise OutputError(f"{file} is an input. Give --output another name.")
+        check_not_an_input(file, map(Path, found.paths))
         file.parent.mkdir(parents=True, exist_ok=True)
     for folder in job.folders:
         if folder.exists() and not folder.is_dir():
